@@ -1,0 +1,7 @@
+#include "bindings/bindings.hpp"
+
+namespace overallprior {
+
+void register_kernels(py::module_ /*module*/) {}
+
+}  // namespace overallprior
