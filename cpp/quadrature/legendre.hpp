@@ -1,0 +1,47 @@
+// The 16-point Gauss-Legendre rule on [-1, 1], and the polynomial through values at its nodes.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+namespace overallprior::quadrature {
+
+constexpr std::size_t order = 16;
+using Values = std::array<double, order>;
+
+struct GaussRule {
+  Values nodes;  // ascending
+  Values weights;
+  std::array<Values, order> to_legendre;  // [node][degree]
+  std::array<Values, order> to_powers;    // [degree][power]
+};
+
+const GaussRule& gauss_rule();
+
+// The size of the two highest Legendre coefficients: a bound on the error of interpolation.
+double roughness(const Values& values);
+
+class Polynomial {
+ public:
+  Polynomial() = default;
+  explicit Polynomial(const Values& at_nodes);
+
+  [[nodiscard]] double operator()(double x) const {
+    double sum = 0;
+    for (std::size_t k = order; k-- > 0;) sum = sum * x + powers_[k];
+    return sum;
+  }
+  [[nodiscard]] Values operator()(const Values& x) const;
+  void add(double constant) { powers_[0] += constant; }
+  [[nodiscard]] double slope(double x) const;
+  [[nodiscard]] double roughness() const { return roughness_; }
+  // The highest coefficients have stopped falling, as they do at the level of rounding noise.
+  [[nodiscard]] bool levels_off() const { return levels_off_; }
+
+ private:
+  Values powers_{};
+  double roughness_ = 0;
+  bool levels_off_ = false;
+};
+
+}  // namespace overallprior::quadrature
