@@ -7,8 +7,8 @@
 namespace overallprior::quadrature {
 namespace {
 
-constexpr double tolerance = 1e-11;       // on the roughness, which is some 10 times the error
-constexpr double loudest_noise = 0.05;    // anything rougher is taken for structure
+constexpr double tolerance = 1e-11;     // on the roughness, which is some 10 times the error
+constexpr double loudest_noise = 0.05;  // anything rougher is taken for structure
 constexpr std::size_t most_panels = 50000;
 constexpr std::size_t samples = order + 2;  // the nodes, and a check just inside each edge
 
@@ -167,7 +167,8 @@ class Refiner {
     const double below = depth(piece);
     if (below > depth_wanted(piece) || piece.indivisible()) return true;
     if (piece.ceiling - piece.bottom > 150 + 3 * below) return false;
-    const double slack = std::max(1 + below, std::exp(below - depth_wanted(piece) + depth_margin - 6));
+    const double slack =
+        std::max(1 + below, std::exp(below - depth_wanted(piece) + depth_margin - 6));
     const double rounding = 16 * epsilon * std::abs(piece.top);
     const double allowed = tolerance * slack * (piece.panel.shape.levels_off() ? 30 : 1);
     return piece.error <= allowed + rounding || piece.stalls >= (piece.error < 1e-6 ? 2 : 4);
@@ -226,7 +227,8 @@ class Refiner {
   bool fit_pole(Piece& piece, Side side) const {
     Panel& panel = piece.panel;
     const double edge = side == Side::lower ? panel.lower : panel.upper;
-    if (!is_break(edge) || !piece.bends_at(side) || panel.width() < 64 * piece.spacing()) return false;
+    if (!is_break(edge) || !piece.bends_at(side) || panel.width() < 64 * piece.spacing())
+      return false;
     const double first = std::log(std::abs(piece.where.front() - edge) / panel.width());
     const double last = std::log(std::abs(piece.where.back() - edge) / panel.width());
     const double exponent = (piece.values.back() - piece.values.front()) / (last - first);
@@ -273,8 +275,7 @@ double summit(const Piece& piece, std::size_t best) {
 
 }  // namespace
 
-Approximation refine(const LogDensity& log_density, const Domain& domain,
-                          const Survey& survey) {
+Approximation refine(const LogDensity& log_density, const Domain& domain, const Survey& survey) {
   return Refiner(domain, survey).run(log_density);
 }
 

@@ -15,8 +15,7 @@ struct Approximation {
 
 // The error is about 1e-12 times (1 + the depth of the panel), or the density's own noise.
 // Throws std::domain_error on a NaN or a pole that matters, or a density too rough to follow.
-Approximation refine(const LogDensity& log_density, const Domain& domain,
-                          const Survey& survey);
+Approximation refine(const LogDensity& log_density, const Domain& domain, const Survey& survey);
 
 // The highest point of a function with one maximum in the bracket.
 double maximise(const LogDensity& function, Interval bracket);

@@ -26,7 +26,8 @@ class InverseTail {
   double operator()(double probability) const {
     constexpr int fraction_bits = 51;  // what is left under the exponent and one bit
     constexpr auto first = (std::bit_cast<std::uint64_t>(0.5) >> fraction_bits) - 1;
-    const std::uint64_t index = first - (std::bit_cast<std::uint64_t>(probability) >> fraction_bits);
+    const std::uint64_t index =
+        first - (std::bit_cast<std::uint64_t>(probability) >> fraction_bits);
     if (index >= pieces_.size() || !pieces_[index].usable) return exact(probability);
     const Piece& piece = pieces_[index];
     return piece.shape((probability - piece.middle) * piece.stretch);
@@ -49,10 +50,10 @@ class InverseTail {
     Values values = gauss_rule().nodes;
     for (double& value : values) value = exact(lower + half * (1 + value));
     const Polynomial shape(values);
-    const double error = std::max({shape.roughness(), std::abs(shape(-1) - exact(lower)),
-                                   std::abs(shape(1) - exact(upper))});
-    const double allowed = 1e-10 * std::abs(values[1] - values[0]) +
-                           32 * epsilon * std::abs(values[0]);
+    const double error = std::max(
+        {shape.roughness(), std::abs(shape(-1) - exact(lower)), std::abs(shape(1) - exact(upper))});
+    const double allowed =
+        1e-10 * std::abs(values[1] - values[0]) + 32 * epsilon * std::abs(values[0]);
     pieces_.push_back({shape, lower + half, 1 / half, error <= allowed});
   }
 
@@ -110,10 +111,12 @@ double Table::quantile(Side from, double log_probability) const {
   }
   if (log_probability == -infinity) return from == Side::lower ? bounds_.lower : bounds_.upper;
   const double target = log_probability + log_mass_;
-  const auto after = from == Side::lower
-                         ? std::ranges::lower_bound(below_, target) - below_.begin()
-                         : std::ranges::upper_bound(above_, target, std::greater{}) - above_.begin();
-  const std::size_t i = std::clamp<std::size_t>(static_cast<std::size_t>(after), 1, panels_.size()) - 1;
+  const auto after =
+      from == Side::lower
+          ? std::ranges::lower_bound(below_, target) - below_.begin()
+          : std::ranges::upper_bound(above_, target, std::greater{}) - above_.begin();
+  const std::size_t i =
+      std::clamp<std::size_t>(static_cast<std::size_t>(after), 1, panels_.size()) - 1;
   return panels_[i].invert(from, from == Side::lower ? below_[i] : above_[i + 1], target);
 }
 

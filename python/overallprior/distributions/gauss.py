@@ -22,4 +22,6 @@ def gauss_panels(edges: ArrayLike, order: int = 16) -> tuple[FloatArray, FloatAr
     nodes, weights = gauss_legendre(order)
     half = np.diff(ends)[..., None] / 2
     shape = (*ends.shape[:-1], -1)
-    return (ends[..., :-1, None] + half * (1 + nodes)).reshape(shape), (half * weights).reshape(shape)
+    return (ends[..., :-1, None] + half * (1 + nodes)).reshape(shape), (half * weights).reshape(
+        shape
+    )

@@ -42,7 +42,9 @@ def summarise(
     tail = 50 * (1 - confidence)
     rows = [["", "mean", "sd", "median", f"{tail:.6g}%", f"{100 - tail:.6g}%"]]
     for name, law in quantities.items():
-        columns = np.broadcast_arrays(law.mean(), law.std(), law.median(), *law.interval(confidence))
+        columns = np.broadcast_arrays(
+            law.mean(), law.std(), law.median(), *law.interval(confidence)
+        )
         size = columns[0].size
         for flat in range(min(size, most_elements)):
             index = np.unravel_index(flat, columns[0].shape)
