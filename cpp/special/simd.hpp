@@ -6,7 +6,15 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+
+// GCC 12 takes the deliberately undefined operands in its own AVX-512 headers for mistakes.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <xsimd/xsimd.hpp>
+#pragma GCC diagnostic pop
 
 #include "runtime/dispatch.hpp"
 
