@@ -1,0 +1,102 @@
+// The log-probabilities of the beta-binomial law, for n up to 2^53 and any shapes with a finite
+// sum.
+//
+// The nine log-gammas of the textbook formula cancel. Here their leading terms are gathered into
+// the deviance of the table [[x, n - x], [a, b]] from independence, a sum of four positive terms
+// that all rest on one exactly computed determinant. The error is below 2e-13·max(1, |log p|).
+#pragma once
+
+#include "special/gamma.hpp"
+
+namespace overallprior::OVERALLPRIOR_ISA {
+
+// The low parts hold what was lost if a shape was rounded: at large n the law is sensitive to it.
+struct Shapes {
+  Vec a, b, a_low = 0.0, b_low = 0.0;
+
+  Shapes mirrored() const { return {b, a, b_low, a_low}; }
+};
+
+// The shapes a and (m - 1)a of one cell among m.
+inline Shapes cell_shapes(Vec a, Vec m) {
+  const Vec others = m - 1.0, b = others * a;
+  const Vec b_low = fma(sum_error(m, Vec(-1.0), others), a, product_error(others, a, b));
+  return {a, b, 0.0, b_low};
+}
+
+class BetaBinomial {
+ public:
+  BetaBinomial(const Shapes& shapes, Vec n)
+      : shapes_(shapes),
+        n_(n),
+        v_(shapes.a + shapes.b),
+        total_(v_ + n),
+        scale_(select(v_ > 1e280, Vec(0x1p-64), Vec(1.0))),
+        data_share_(n / total_),
+        prior_share_(v_ / total_),
+        roots_(WideProduct()
+                   .times(root_factor(n))
+                   .times(shapes.a)
+                   .times(shapes.b)
+                   .times(total_)
+                   .over(v_)),
+        a_remainder_(stirling_remainder(shapes.a)),
+        b_remainder_(stirling_remainder(shapes.b)),
+        remainders_(count_remainder(n) + (stirling_remainder(v_) - stirling_remainder(total_))) {}
+
+  // log P(X = x), for whole x from 0 to n.
+  Vec log_pmf(Vec x) const { return log_pmf(x, n_ - x, surplus(x)); }
+
+  // The same formula between whole numbers, at x + offset, which need not be a double itself.
+  Vec log_pmf(Vec x, Vec offset) const {
+    return log_pmf(x + offset, n_ - x - offset, fma(offset, prior_share_, surplus(x)));
+  }
+
+  const Shapes& shapes() const { return shapes_; }
+  Vec n() const { return n_; }
+  // A factor for the shapes that keeps their products with counts in range.
+  Vec scale() const { return scale_; }
+
+ private:
+  // Stirling's formula for count! has the factor √(2π·count) and a remainder; 0! has neither.
+  static Vec root_factor(Vec count) {
+    return select(count == 0.0, Vec(1.0), 2 * std::numbers::pi * count);
+  }
+  static Vec count_remainder(Vec count) {
+    return select(count == 0.0, Vec(0.0), stirling_remainder_above_one(count));
+  }
+
+  // observed·log(observed/expected) + shortfall, where shortfall = expected - observed.
+  static Vec deviance(Vec observed, Vec expected, Vec shortfall) {
+    const Vec gap = log_gap(max(expected / observed, Vec(least_normal)), shortfall / observed);
+    return select(expected >= 1e30 * observed, expected, observed * gap);
+  }
+
+  // x less its expectation under independence: (x·b - (n - x)·a)/(n + a + b).
+  Vec surplus(Vec x) const {
+    const Vec x_scaled = x * scale_, y_scaled = (n_ - x) * scale_;
+    const Vec low = fms(x_scaled, shapes_.b_low, y_scaled * shapes_.a_low);
+    return (product_difference(x_scaled, shapes_.b, y_scaled, shapes_.a) + low) / (total_ * scale_);
+  }
+
+  Vec log_pmf(Vec x, Vec y, Vec surplus) const {
+    const Vec left = shapes_.a + x, right = shapes_.b + y;
+    const Vec deviances =
+        (deviance(x, data_share_ * left, -surplus) + deviance(y, data_share_ * right, surplus)) +
+        (deviance(shapes_.a, prior_share_ * left, surplus) +
+         deviance(shapes_.b, prior_share_ * right, -surplus));
+    const Vec roots = roots_.over(root_factor(x) * root_factor(y)).over(left).over(right).log();
+    const Vec remainders = (stirling_remainder(left) - a_remainder_) +
+                           (stirling_remainder(right) - b_remainder_) +
+                           (remainders_ - count_remainder(x) - count_remainder(y));
+    const Vec result = fma(Vec(0.5), roots, remainders) - deviances;
+    return select(result > 0.0 || n_ == 0.0, Vec(0.0), result);
+  }
+
+  Shapes shapes_;
+  Vec n_, v_, total_, scale_, data_share_, prior_share_;
+  WideProduct roots_;
+  Vec a_remainder_, b_remainder_, remainders_;
+};
+
+}  // namespace overallprior::OVERALLPRIOR_ISA
