@@ -83,7 +83,9 @@ def _four_parameters(rng: np.random.Generator) -> Arguments:
 
 def _sample_size(rng: np.random.Generator, long: draw.Range) -> int:
     """Mostly short, since the printed sums cost n; 1 in 50 is long enough for the integrals."""
-    return draw.whole(rng, *long) if rng.random() < 0.02 else draw.whole(rng, 1, long[0] / 20)
+    if rng.random() < 0.02:
+        return draw.whole(rng, *long)
+    return draw.whole(rng, 1, min(long[0] / 4, 500))
 
 
 def _table(long: draw.Range) -> Callable[[np.random.Generator], Arguments]:
@@ -101,7 +103,7 @@ def _point(general: bool) -> Callable[[np.random.Generator], Arguments]:
 
 
 def _tail(general: bool) -> Callable[[np.random.Generator], Arguments]:
-    return lambda rng: _cell(rng, n := _sample_size(rng, (2000, 5000)), n - 1, general)
+    return lambda rng: _cell(rng, n := _sample_size(rng, (2000, 10000)), n - 1, general)
 
 
 def _likelihood(rng: np.random.Generator) -> Arguments:
@@ -135,10 +137,10 @@ _CHECKS = (
     _Check("cell_logpmf", _point(general=False)),
     _Check("tail", _tail(general=False)),
     _Check("log_tail", _tail(general=False)),
-    _Check("tails", _table((2000, 5000))),
+    _Check("tails", _table((2000, 10000))),
     _Check("beta_binomial_logpmf", _point(general=True)),
     _Check("beta_binomial_log_tail", _tail(general=True)),
-    _Check("fisher_information", _table((2000, 60000))),
+    _Check("fisher_information", _table((45000, 50000))),
     _Check("log_fisher_information", _table((1000, 3000))),
     _Check("reference_distance", _table((200, 400))),
     _Check("optimal_concentration", lambda rng: _table((200, 1000))(rng)[1:]),
