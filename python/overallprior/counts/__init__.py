@@ -1,0 +1,6 @@
+"""Every input becomes `Counts` here, and nowhere else."""
+
+from .counts import Counts, as_counts
+from .rows import CountRows, RowTallies
+
+__all__ = ["CountRows", "Counts", "RowTallies", "as_counts"]
