@@ -1,0 +1,111 @@
+// Priors on the strength, as densities of its logarithm z.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "multinomial/fisher.hpp"
+#include "posterior/marching.hpp"
+
+namespace overallprior::OVERALLPRIOR_ISA {
+
+// Distinct values, ascending, each with the weight it carries.
+using Tally = std::vector<std::pair<double, double>>;
+
+inline Tally merged(Tally entries) {
+  if (!std::ranges::is_sorted(entries)) std::ranges::sort(entries);
+  std::size_t kept = 0;
+  for (const auto& entry : entries) {
+    if (kept > 0 && entries[kept - 1].first == entry.first) {
+      entries[kept - 1].second += entry.second;
+    } else {
+      entries[kept++] = entry;
+    }
+  }
+  entries.resize(kept);
+  return entries;
+}
+
+// The values of table.*field over the tables that have at least `least_n` observations.
+inline Tally tally_of(Tables tables, double Table::* field, double least_n) {
+  Tally entries;
+  for (const Table& table : tables) {
+    if (table.n >= least_n) entries.emplace_back(table.*field, 1);
+  }
+  return merged(std::move(entries));
+}
+
+// (22), from the summed information of all the tables, or (24), at their mean size. Tables with
+// n < 2 say nothing of the strength; if there are no others, the prior is that of n = 2.
+class StrengthPrior {
+ public:
+  StrengthPrior(Tally sizes, double m, bool exact)
+      : sizes_(std::move(sizes)), m_(m), exact_(exact) {
+    if (sizes_.empty()) sizes_.emplace_back(2, 1);
+    double tables = 0;
+    for (const auto& [n, count] : sizes_) {
+      mean_size_ += n * count;
+      tables += count;
+    }
+    mean_size_ /= tables;
+  }
+  StrengthPrior(Tables tables, bool exact)
+      : StrengthPrior(tally_of(tables, &Table::n, 2), tables[0].m, exact) {}
+
+  // Normalised for (24) only.
+  Vec log_density(Vec v, Vec z) const {
+    if (!exact_) return 0.5 * z + std::log(0.5 * mean_size_) - 1.5 * vlog(v + mean_size_);
+    const Vec largest = log_strength_information(v, m_, sizes_.back().first);
+    if (sizes_.size() == 1) return z + 0.5 * largest;
+    Vec sum(0.0);
+    for (const auto& [n, count] : sizes_) {
+      sum += count * vexp(log_strength_information(v, m_, n) - largest);
+    }
+    return z + 0.5 * (largest + vlog(sum));
+  }
+
+  // The slope of (24), which is within 1 of the slope of (22).
+  Vec rough_slope(Vec v) const { return 0.5 - 1.5 * v / (v + mean_size_); }
+
+  double log_normaliser() const {
+    if (!exact_) return 0;
+    ValueLine line{[&](Vec z) { return log_density(vexp(z), z); }};
+    std::vector<Panel> panels;
+    march(line, {std::log(0.5 * mean_size_), 1}, {.accuracy = {20, 1e-8, 1e-3, false}}, panels);
+    return log_integral(panels);
+  }
+
+  double mean_size() const { return mean_size_; }
+
+ private:
+  Tally sizes_;
+  double m_;
+  bool exact_;
+  double mean_size_ = 0;
+};
+
+// Beyond |z| = 600 the strength nears the limits of a double, and log densities are linear in z.
+template <class Function>
+Vec continued_linearly(const Function& log_density, Vec z) {
+  const Vec inside = clip(z, Vec(-600.0), Vec(600.0));
+  const Vec value = log_density(inside);
+  if (all(z == inside)) return value;
+  return select(z == inside, value,
+                value + (value - log_density(0.9 * inside)) * abs(z - inside) / 60.0);
+}
+
+// A first guess at log strength, from K = v log(1 + n/v).
+inline double rough_log_strength(Tables tables) {
+  double n = 2;
+  double seen = 1;
+  for (const Table& table : tables) {
+    if (table.n > n) std::tie(n, seen) = std::pair(table.n, table.seen);
+  }
+  double v = seen * n / (n - seen + 1);
+  for (int step = 0; step < 2; ++step) v = seen / std::log1p(n / v);
+  return std::log(v);
+}
+
+}  // namespace overallprior::OVERALLPRIOR_ISA

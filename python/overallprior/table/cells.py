@@ -1,0 +1,170 @@
+"""The laws of single cells' probabilities and of the unseen mass."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._typing import FloatArray
+from ..distributions import BetaMixture, Distribution, MixingPanels, PointMass
+from ..distributions.base import Values, plain
+from .deferred import Deferred
+from .hyperposterior import Hyperposterior
+from .mixture import Mixture
+
+
+class Probability(Deferred):
+    """The posterior probability of a cell seen `x` times, or with x=None of all empty cells.
+
+    Moments come from the mixture's components. Everything else comes from a `BetaMixture` over
+    the hyperposterior's far-reaching panels, which is built when first needed.
+    """
+
+    def __init__(self, mixture: Mixture, x: FloatArray | None) -> None:
+        self._mixture, self._x = mixture, x
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return () if self._x is None else self._x.shape
+
+    @cached_property
+    def _moments(self) -> tuple[FloatArray, FloatArray]:
+        mixture, x = self._mixture, self._x
+        if x is None:
+            return _unseen_moments(mixture)
+        mean, std = _seen_moments(mixture, np.maximum(x, 1)) if mixture.counts.seen else (x, x)
+        if x.all():
+            return mean, std
+        empty_mean, empty_std = _empty_cell_moments(mixture)
+        return np.where(x > 0, mean, empty_mean), np.where(x > 0, std, empty_std)
+
+    def mean(self) -> Values:
+        return plain(self._moments[0].copy())
+
+    def std(self) -> Values:
+        return plain(self._moments[1].copy())
+
+    def support(self) -> tuple[Values, Values]:
+        return plain(np.zeros(self.shape)), plain(np.ones(self.shape))
+
+    @cached_property
+    def _laws(self) -> tuple[Distribution, ...]:
+        """One law; or that of the seen cells and that of an empty one, where `x` has both."""
+        mixture, x = self._mixture, self._x
+        if x is None:
+            return (_unseen_law(mixture),)
+        if x.all():
+            return (_seen_law(mixture, x),)
+        if not x.shape:
+            return (_empty_cell_law(mixture),)
+        seen = _seen_law(mixture, np.maximum(x, 1)) if x.any() else PointMass(x)
+        return seen, _empty_cell_law(mixture)
+
+    def _ask(self, method: str, *arguments: Any) -> Any:
+        answers = [getattr(law, method)(*arguments) for law in self._laws]
+        if len(answers) == 1 or self._x is None:
+            return answers[0]
+        if method == "_interval":
+            return tuple(np.where(self._x > 0, *ends) for ends in zip(*answers, strict=True))
+        return np.where(self._x > 0, *answers)
+
+
+def _seen_moments(mixture: Mixture, x: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """In a component the mean is (y + shift)/total, with y = x + base: linear in y. So the
+    variance is a quadratic in y, here in a form whose terms do not cancel."""
+    parts, counts = mixture.components, mixture.counts
+    total = parts.seen_weight(counts) + parts.unseen
+    slope, intercept = 1 / total, parts.shift / total
+    y = x + parts.base
+    mean = y * (parts.weight @ slope) + parts.weight @ intercept
+
+    # Within components: (y + shift)(left + rest)/(total² (total + 1)). The last factor is scaled,
+    # or the largest fixed strengths would underflow it.
+    left = counts.n + parts.base * counts.seen - y
+    rest = ((counts.seen - 1) * parts.shift + parts.unseen) * slope
+    share = parts.weight * (total[0] + 1) / (total + 1)
+    within = y * (left * (share @ slope**2) + share @ (slope * rest))
+    within += left * (share @ (intercept * slope)) + share @ (intercept * rest)
+    std = np.sqrt(within) / math.sqrt(total[0] + 1)
+    if len(total) == 1:
+        return mean, std
+
+    # Between components: the part of the intercept that follows the slope, and what is left.
+    slope = slope - parts.weight @ slope
+    intercept = intercept - parts.weight @ intercept
+    slope_variance = parts.weight @ slope**2
+    follows = parts.weight @ (slope * intercept) / slope_variance if slope_variance else 0.0
+    between = (y + follows) ** 2 * slope_variance
+    between += parts.weight @ (intercept - follows * slope) ** 2
+    return mean, np.hypot(std, np.sqrt(between))
+
+
+def _unseen_moments(mixture: Mixture) -> tuple[FloatArray, FloatArray]:
+    parts = mixture.components
+    seen = parts.seen_weight(mixture.counts)
+    total = seen + parts.unseen
+    unseen_mass, seen_mass = parts.unseen / total, seen / total
+    mean = min(parts.weight @ unseen_mass, 1.0)
+    smaller = unseen_mass if mean < 0.5 else seen_mass
+    within = np.sqrt(unseen_mass * seen_mass) / np.sqrt(total + 1)
+    between = smaller - parts.weight @ smaller
+    return np.array(mean), np.array(_root_mean_square(parts.weight, np.hypot(within, between)))
+
+
+def _empty_cell_moments(mixture: Mixture) -> tuple[FloatArray, FloatArray]:
+    """The cell takes a share of the unseen mass U with mean 1/M and variance (M-1)/(M² (c+1))."""
+    parts, empty = mixture.components, mixture.empty
+    mean, std = _unseen_moments(mixture)
+    total = parts.seen_weight(mixture.counts) + parts.unseen
+    size = np.sqrt(parts.unseen / total) * np.sqrt((parts.unseen + 1) / (total + 1))
+    share = np.sqrt(parts.spread_weight @ ((empty - 1) / (parts.spread + 1)))
+    return mean / empty, np.hypot(std, _root_mean_square(parts.weight, size * share)) / empty
+
+
+def _root_mean_square(weight: FloatArray, values: FloatArray) -> float:
+    scale = values.max()
+    return float(scale * np.sqrt(weight @ (values / scale) ** 2)) if scale else 0.0
+
+
+def _panels(mixture: Mixture, source: Hyperposterior) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The panel table, and on each panel the shift and unseen weight as affine functions."""
+    table = source.fine.panel_table(mixture.tallies)
+    return table, table[:, 2:4], table[:, 4:6]
+
+
+def _mixing(table: FloatArray) -> MixingPanels:
+    return MixingPanels(table[:, 0], table[:, 1], table[:, 6:])
+
+
+def _seen_law(mixture: Mixture, x: FloatArray) -> Distribution:
+    counts, parts = mixture.counts, mixture.components
+    own = x + parts.base
+    left = counts.n + parts.base * counts.seen - own
+    if not isinstance(mixture.source, Hyperposterior):
+        shift, unseen = parts.shift[0], parts.unseen[0]
+        return BetaMixture.single(own + shift, left + (counts.seen - 1) * shift + unseen)
+    table, shifts, unseens = _panels(mixture, mixture.source)
+    return BetaMixture(_mixing(table), shifts, (counts.seen - 1) * shifts + unseens, (own, left))
+
+
+def _unseen_law(mixture: Mixture) -> Distribution:
+    counts, parts = mixture.counts, mixture.components
+    if not isinstance(mixture.source, Hyperposterior):
+        return BetaMixture.single(parts.unseen[0], parts.seen_weight(counts)[0])
+    table, shift, unseen = _panels(mixture, mixture.source)
+    left = counts.n + parts.base * counts.seen
+    return BetaMixture(_mixing(table), unseen, counts.seen * shift, (0.0, left))
+
+
+def _empty_cell_law(mixture: Mixture) -> Distribution:
+    counts, parts, source = mixture.counts, mixture.components, mixture.source
+    if mixture.empty == 1:
+        return _unseen_law(mixture)
+    others = float(counts.m - 1)
+    if not isinstance(source, Hyperposterior):
+        return BetaMixture.single(parts.shift[0], counts.n + others * parts.shift[0])
+    table, shift, unseen = _panels(mixture, source)
+    if source.prior != "heavy-tailed":
+        return BetaMixture(_mixing(table), shift, others * shift, (0.0, float(counts.n)))
+    raise NotImplementedError
