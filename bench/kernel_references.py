@@ -130,18 +130,18 @@ def _short_log_tail(j, a, b, n):
     return total.log() + _log_beta(j + 1, n - j + b) - _log_beta(j + 1, n - j)
 
 
-def _has_short_tail(j, a, n):
-    return n > 2000 and (j < 300 or (a <= 300 and a == int(a)))
+def _has_short_tail(j, a, b, n):
+    return n > 2000 and (b < n if j < 300 else a <= 300 and a == int(a))
 
 
 def beta_binomial_log_tail(j, a, b, n):
-    if _has_short_tail(j, a, n):
+    if _has_short_tail(j, a, b, n):
         return certain(_short_log_tail)(j, a, b, n)
     return _log_tail(j, LONG(a), LONG(b), n, lambda x: beta_binomial_logpmf(x, a, b, n))
 
 
 def log_tail(j, a, m, n):
-    if _has_short_tail(j, a, n):
+    if _has_short_tail(j, a, (m - 1) * a, n):
         return certain(lambda j, a, m, n: _short_log_tail(j, a, (m - 1) * a, n))(j, a, m, n)
     return _log_tail(j, LONG(a), (LONG(m) - 1) * a, n, lambda x: cell_logpmf(x, a, m, n))
 

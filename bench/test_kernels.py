@@ -1,7 +1,7 @@
 """The kernels against the textbook formulas in SciPy, Numba and, where installed, PyTorch.
 
 Set OVERALLPRIOR_SIMD=avx2 for the narrower vectors. Errors are against Arb; for an array, the worst
-of 1,000 evenly spaced elements.
+of every 1,000th element.
 """
 
 import importlib

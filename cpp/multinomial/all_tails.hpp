@@ -18,6 +18,25 @@ constexpr double log_least_anchor = -840, log_negligible = -800;
 
 using Strip = std::array<double, longest_strip>;
 
+// xsimd's own transpose goes through memory for eight lanes; three perfect shuffles are quicker.
+inline void transpose(std::array<Vec, lanes>& rows) {
+#ifdef __AVX512F__
+  const __m512i low = _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11);
+  const __m512i high = _mm512_setr_epi64(4, 12, 5, 13, 6, 14, 7, 15);
+#pragma GCC unroll 3
+  for (int round = 0; round < 3; ++round) {
+    const std::array<Vec, lanes> before = rows;
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < 4; ++i) {
+      rows[2 * i] = _mm512_permutex2var_pd(before[i], low, before[i + 4]);
+      rows[2 * i + 1] = _mm512_permutex2var_pd(before[i], high, before[i + 4]);
+    }
+  }
+#else
+  xsimd::transpose(rows.data(), rows.data() + lanes);
+#endif
+}
+
 // Running sums of p(top), p(top - 1), ..., a strip in each lane, stored last sum first.
 inline void sum_strips(const BetaBinomial& law, Vec top, Vec anchor, std::size_t steps,
                        std::array<Strip, lanes>& strips) {
@@ -34,7 +53,7 @@ inline void sum_strips(const BetaBinomial& law, Vec top, Vec anchor, std::size_t
       term *= select(below > 0.0, ratio, Vec(0.0));
       x = below;
     }
-    xsimd::transpose(block.data(), block.data() + lanes);
+    transpose(block);
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < lanes; ++i) store(block[i], &strips[i][left - lanes]);
   }

@@ -9,7 +9,7 @@
 // whose integrand is arranged as a sum of three positive terms.
 //
 // Domain: shapes from 1e-150 to 1e150, with a relative error below 2e-13. Beyond, the result is
-// as good, or NaN where a ratio of shapes leaves the range of a double.
+// as good, or NaN where a shape or a ratio of shapes is not a normal double.
 #pragma once
 
 #include "special/gamma.hpp"
@@ -36,8 +36,8 @@ inline Vec ratio_gap(Vec a, Vec b, Vec a0, Vec b0) {
   return product_difference(a0 * a_scale, b_unit, a_unit, b0 * b_scale) / (a_unit * b_unit);
 }
 
-// Whether z + dz is within a factor 1.5 of z, so that 8 Gauss nodes span the segment.
-inline Mask is_short_step(Vec z, Vec dz) { return dz <= 0.5 * z && dz >= z * (-1.0 / 3); }
+// Whether z + dz is within a factor 1.4 of z, so that 8 Gauss nodes span the segment.
+inline Mask is_short_step(Vec z, Vec dz) { return dz <= 0.4 * z && dz >= z * (-2.0 / 7); }
 
 namespace detail {
 
@@ -147,8 +147,9 @@ inline Estimate beta_kl_closed(const BetaPair& pair) {
 
 // The divergence in the lanes `valid`, where all four shapes are positive and finite; else NaN.
 inline Vec beta_kl(const BetaPair& pair, Mask valid) {
-  const Mask near = valid && is_short_step(pair.a, pair.da) && is_short_step(pair.b, pair.db) &&
-                    min(pair.a, pair.b) >= least_normal;
+  // Points along the segment would be rounded to a subnormal's few digits.
+  valid = valid && min(min(pair.a, pair.b), min(pair.a0, pair.b0)) >= least_normal;
+  const Mask near = valid && is_short_step(pair.a, pair.da) && is_short_step(pair.b, pair.db);
   const Mask far = valid && !near;
   Vec result = not_a_number;
   if (any(far)) {

@@ -87,8 +87,11 @@ inline double reference_distance(double a, double m, const PredictiveRule& rule)
   const double b = (m - 1) * a;
   const Vec da = a - 0.5, db = b - 0.5;
   return rule.expect([&](Vec x, Vec y) {
-    const Vec left = x + 0.5, right = y + 0.5;
-    return beta_kl({left, right, x + a, y + b, da, db, da / left - db / right}, Mask(true));
+    const Vec left = x + 0.5, right = y + 0.5, left0 = x + a, right0 = y + b;
+    // The differences hold the gap better than the ratios do, unless both ratios are small.
+    const Mask shrunk = left0 < 0.5 * left && right0 < 0.5 * right;
+    const Vec gap = select(shrunk, left0, da) / left - select(shrunk, right0, db) / right;
+    return beta_kl({left, right, left0, right0, da, db, gap}, Mask(true));
   });
 }
 

@@ -71,7 +71,7 @@ inline Vec fisher_integral(Vec a, Vec b, Vec v, Vec n, Mask wanted) {
   Vec integral = 0.0;
   // Panels in log(k/start), from the top down: narrow across the Gaussian fall, then wide.
   Vec top = select(wanted, vlog(end / start), Vec(0.0));
-  for (double widest = 1.75; any(top > 0.0); widest = std::min(widest + 1.5, 4.25)) {
+  for (double widest = 1.5; any(top > 0.0); widest = std::min(widest + 1.25, 4.25)) {
     const Vec width = min(top, Vec(widest)), bottom = top - width;
     Vec panel = 0.0;
     for (std::size_t i = 0; i < rule.nodes.size(); ++i) {
