@@ -149,13 +149,14 @@ void register_tabulation(py::module_& module) {
           NoGil())
       .def("panel_table", &panel_table)
       .def("draw_components",
-           [](const Tabulation& self, const Tallies& target, py::ssize_t size, std::uint64_t seed) {
-             Doubles shift(size), unseen(size), spread(size);
+           [](const Tabulation& self, const Tallies& target, py::ssize_t size, const DrawKey& key) {
+             Doubles shift(size), unseen(size);
+ Doubles spread = self.posterior.prior == Prior::heavy_tailed ? Doubles(size) : unseen;
              const ComponentDraws out{mutable_view(shift), mutable_view(unseen),
                                       mutable_view(spread)};
              {
                const py::gil_scoped_release released;
-               kernels().draw_components(target.tables[0], self.posterior, seed, out);
+               kernels().draw_components(target.tables[0], self.posterior, key, out);
              }
              return py::make_tuple(shift, unseen, spread);
            })

@@ -3,10 +3,10 @@
 
 #include <array>
 #include <cstddef>
-#include <cstdint>
 #include <span>
 #include <vector>
 
+#include "multinomial/draws.hpp"
 #include "multinomial/table.hpp"
 
 namespace overallprior {
@@ -71,7 +71,7 @@ struct NewCounts {
   std::span<const double> old, fresh, cells;
 };
 
-// One element for each draw. Here the shift includes the base.
+// One element for each draw. Here the shift includes the base, and a Dirichlet needs no spread.
 struct ComponentDraws {
   std::span<double> shift, unseen, spread;
 };
@@ -97,7 +97,7 @@ struct PosteriorKernels {
 
   PanelShapes (*shapes)(const Table&, Prior, const Panel&);
   Mixture (*mixture)(const Table&, const Hyperposterior&);
-  void (*draw_components)(const Table&, const Hyperposterior&, std::uint64_t seed,
+  void (*draw_components)(const Table&, const Hyperposterior&, const DrawKey&,
                           const ComponentDraws&);
   MeanProbabilities (*mean_probabilities)(const Table&, const Mixture&);
   Moments (*entropy)(const Table&, const Mixture&, bool with_variance);

@@ -72,8 +72,8 @@ class Mixture:
         """Independent draws of the shift s, the unseen weight u and the spread c."""
         source = self.source
         if isinstance(source, Hyperposterior):
-            seed = int(rng.integers(2**63))
-            return source.fine.draw_components(self.tallies, size, seed)
+            key = rng.integers(2**64, size=4, dtype=np.uint64).tolist()
+            return source.fine.draw_components(self.tallies, size, key)
         fixed = self.components
         unseen = np.full(size, fixed.unseen[0])
         return np.full(size, fixed.shift[0]), unseen, unseen

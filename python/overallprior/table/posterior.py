@@ -172,17 +172,18 @@ class Posterior:
         """
         return Entropy(*self._mixture.native.entropy(), self.counts.m)
 
-    def margin(self, axes: Any) -> "Posterior":
+    def margin(self, axes: Any, m: float | None = None) -> "Posterior":
         """A new fit, under the prior first asked for, of the counts summed over all other axes.
 
-        `axes` is an axis number or name, or several. (Summing this posterior instead would spread
-        its unseen mass evenly over the margin, and drown the data.)
+        `axes` is an axis number or name, or several. `m` is the margin's number of cells, needed
+        only where the table's does not settle it. (Summing this posterior instead would spread its
+        unseen mass evenly over the margin, and drown the data.)
         """
-        return _fit(self.counts.margin(axes), self._requested)
+        return _fit(self.counts.margin(axes, m), self._requested)
 
-    def conditional(self, levels: Mapping[Any, Hashable]) -> "Posterior":
+    def conditional(self, levels: Mapping[Any, Hashable], m: float | None = None) -> "Posterior":
         """A new fit, under the prior first asked for, of the counts at these {axis: level}."""
-        return _fit(self.counts.conditional(levels), self._requested)
+        return _fit(self.counts.conditional(levels, m), self._requested)
 
     def sample(
         self,

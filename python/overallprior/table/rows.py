@@ -1,30 +1,27 @@
 """`fit_rows`: one posterior for each row of a matrix."""
 
 import html
-import math
 import operator
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
-from .._core import posterior as _native
 from .._progress import progress
-from .._typing import FloatArray, IntArray
+from .._typing import FloatArray
 from ..counts import CountRows
+from ..counts.checks import is_instance
 from . import report
-from .hyperposterior import Hyperposterior
+from .dask_rows import DaskRows
 from .mixture import Mixture
 from .posterior import Posterior, _fit
-from .priors import ESTIMATED, HYPERPRIORS, Prior, check_estimate, parse_prior, preset_strength
+from .priors import Prior, parse_prior
+from .row_means import Common, RowMeans, pool, row_means
 
 if TYPE_CHECKING:
     import pandas as pd
     from scipy.sparse import csr_array
-
-# Fitted between two updates of the progress bar.
-_ROWS_A_STEP = 4096
 
 
 class Smoothed(NamedTuple):
@@ -40,18 +37,6 @@ class Smoothed(NamedTuple):
 
     seen: "csr_array"
     empty: FloatArray
-
-
-class _Summaries(NamedTuple):
-    """One element a row: its sizes, then the fields of the C++ RowSummary."""
-
-    n: FloatArray
-    seen: FloatArray
-    base: FloatArray
-    unseen_mass: FloatArray
-    per_count: FloatArray
-    per_cell: FloatArray
-    entropy: FloatArray
 
 
 def fit_rows(
@@ -72,70 +57,14 @@ def fit_rows(
         Whether all rows have one a (or one discount and strength), learnt from them together.
     """
     chosen = parse_prior(prior)
-    rows = CountRows(matrix, m)
-    cells = float(rows.m)
-    blocks: Iterable[Any] = rows.tallies()
-    common = None
-    if shared and len(rows):
-        blocks = list(blocks)
-        common = _pool(blocks, cells, chosen)
-    columns = np.empty((len(_Summaries._fields), len(rows)))
+    rows = DaskRows(matrix, m) if is_instance(matrix, "dask.array", "Array") else CountRows(matrix, m)
+    blocks = list(rows.tallies()) if shared else []
+    common = pool(blocks, float(rows.m), chosen) if blocks else None
+    if isinstance(rows, DaskRows):
+        return RowFits(rows, chosen, common, RowMeans(*rows.means(chosen, common)))
     with progress(len(rows), "Fitting", "row") as bar:
-        for block in blocks:
-            for start, tallies in _steps(block, cells):
-                n, seen = tallies.sizes()
-                means = _summarise(tallies, cells, chosen, common, start)
-                columns[:, start : start + len(n)] = [n, seen, *means.T]
-                bar.update(len(n))
-    return RowFits(rows, chosen, common, _Summaries(*columns))
-
-
-def _steps(block: Any, m: float) -> Iterator[tuple[int, _native.Tallies]]:
-    for first in range(0, len(block.offsets) - 1, _ROWS_A_STEP):
-        offsets = block.offsets[first : first + _ROWS_A_STEP + 1]
-        entries = slice(offsets[0], offsets[-1])
-        arrays = offsets - offsets[0], block.distinct[entries], block.multiplicities[entries]
-        yield block.start + first, _native.Tallies(*arrays, m)
-
-
-def _pool(blocks: Sequence[Any], m: float, prior: Prior) -> Hyperposterior | float:
-    """The posterior of the shared hyperparameters, or the one strength."""
-    lengths = np.concatenate([[0], *(np.diff(block.offsets) for block in blocks)])
-    arrays: tuple[IntArray, IntArray, IntArray] = (
-        np.cumsum(lengths),
-        np.concatenate([block.distinct for block in blocks]),
-        np.concatenate([block.multiplicities for block in blocks]),
-    )
-    if prior.name in HYPERPRIORS:
-        return Hyperposterior(arrays, m, prior.name)
-    tallies = _native.Tallies(*arrays, m)
-    if prior.name in ESTIMATED:
-        estimate = _native.best_strength(tallies, prior.name == "posterior-mode")
-        return check_estimate(prior, estimate, "these rows")
-    return float(preset_strength(prior, m, np.ceil(tallies.sizes()[0].mean(keepdims=True)))[0])
-
-
-def _summarise(
-    tallies: _native.Tallies,
-    m: float,
-    prior: Prior,
-    common: Hyperposterior | float | None,
-    start: int,
-) -> FloatArray:
-    if isinstance(common, Hyperposterior):
-        return _native.summarise_shared(tallies, common.coarse)
-    if prior.name in HYPERPRIORS:
-        return _native.summarise_separately(tallies, HYPERPRIORS.index(prior.name))
-    n = tallies.sizes()[0]
-    if common is not None:
-        strengths = np.full_like(n, common)
-    elif prior.name in ESTIMATED:
-        strengths = _native.best_strength_of_each(tallies, prior.name == "posterior-mode")
-        for i in np.flatnonzero((strengths == 0) | (strengths == math.inf)):
-            check_estimate(prior, strengths[i], f"row {start + i}")
-    else:
-        strengths = preset_strength(prior, m, n)
-    return _native.summarise_fixed(tallies, strengths)
+        means = row_means(blocks or rows.tallies(), float(rows.m), chosen, common, bar.update)
+    return RowFits(rows, chosen, common, RowMeans(*means))
 
 
 class RowFits(Sequence[Posterior]):
@@ -147,10 +76,10 @@ class RowFits(Sequence[Posterior]):
 
     def __init__(
         self,
-        rows: CountRows,
+        rows: CountRows | DaskRows,
         requested: Prior,
-        common: Hyperposterior | float | None,
-        summaries: _Summaries,
+        common: Common,
+        summaries: RowMeans,
     ) -> None:
         self._rows, self._requested, self._common = rows, requested, common
         self._summaries = summaries
@@ -245,7 +174,7 @@ class RowFits(Sequence[Posterior]):
         summaries = self._summaries
         counts = self._rows.to_csr()
         lengths = np.diff(counts.indptr)
-        if not np.array_equal(lengths, summaries.seen):
+        if not np.array_equal([counts.sum(axis=1), lengths], [summaries.n, summaries.seen]):
             raise ValueError("the matrix has changed since it was fitted")
         means = np.repeat(summaries.base, lengths)
         means += counts.data

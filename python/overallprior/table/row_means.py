@@ -1,0 +1,92 @@
+"""Posterior means for the rows of a matrix, a block of rows at a time, in threaded C++."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._core import posterior as _native
+from .._typing import FloatArray
+from ..counts import RowTallies
+from .hyperposterior import Hyperposterior
+from .priors import ESTIMATED, HYPERPRIORS, Prior, check_estimate, preset_strength
+
+# What the rows share: the posterior of their hyperparameters, one strength, or nothing.
+Common: TypeAlias = Hyperposterior | float | None
+
+# Fitted between two updates of the progress bar.
+_ROWS_A_STEP = 4096
+
+
+class RowMeans(NamedTuple):
+    """One element a row. A seen cell's mean is (x + base)·per_count + per_cell."""
+
+    n: FloatArray
+    seen: FloatArray
+    base: FloatArray
+    unseen_mass: FloatArray
+    per_count: FloatArray
+    per_cell: FloatArray
+    entropy: FloatArray
+
+
+def pool(blocks: Sequence[RowTallies], m: float, prior: Prior) -> Common:
+    """What the rows say together of the hyperparameters that they share."""
+    arrays = (
+        np.cumsum(np.concatenate([[0], *(np.diff(block.offsets) for block in blocks)])),
+        np.concatenate([block.distinct for block in blocks]),
+        np.concatenate([block.multiplicities for block in blocks]),
+    )
+    if prior.name in HYPERPRIORS:
+        return Hyperposterior(arrays, m, prior.name)
+    tallies = _native.Tallies(*arrays, m)
+    if prior.name in ESTIMATED:
+        estimate = _native.best_strength(tallies, prior.name == "posterior-mode")
+        return check_estimate(prior, estimate, "these rows")
+    mean_size = np.ceil(tallies.sizes()[0].mean(keepdims=True))
+    return float(preset_strength(prior, m, mean_size)[0])
+
+
+def row_means(
+    blocks: Iterable[RowTallies],
+    m: float,
+    prior: Prior,
+    common: Common,
+    advance: Callable[[int], object] = int,
+) -> FloatArray:
+    """The fields of `RowMeans`, stacked. `advance` hears of each few thousand rows done."""
+    parts = [np.empty((len(RowMeans._fields), 0))]
+    for block in blocks:
+        for start, tallies in _steps(block, m):
+            n, seen = tallies.sizes()
+            parts.append(np.vstack([n, seen, _summarise(tallies, m, prior, common, start).T]))
+            advance(len(n))
+    return np.hstack(parts)
+
+
+def _steps(block: RowTallies, m: float) -> Iterator[tuple[int, _native.Tallies]]:
+    for first in range(0, len(block.offsets) - 1, _ROWS_A_STEP):
+        offsets = block.offsets[first : first + _ROWS_A_STEP + 1]
+        entries = slice(offsets[0], offsets[-1])
+        arrays = offsets - offsets[0], block.distinct[entries], block.multiplicities[entries]
+        yield block.start + first, _native.Tallies(*arrays, m)
+
+
+def _summarise(
+    tallies: _native.Tallies, m: float, prior: Prior, common: Common, start: int
+) -> FloatArray:
+    if isinstance(common, Hyperposterior):
+        return _native.summarise_shared(tallies, common.coarse)
+    if prior.name in HYPERPRIORS:
+        return _native.summarise_separately(tallies, HYPERPRIORS.index(prior.name))
+    n = tallies.sizes()[0]
+    if common is not None:
+        strengths = np.full_like(n, common)
+    elif prior.name in ESTIMATED:
+        strengths = _native.best_strength_of_each(tallies, prior.name == "posterior-mode")
+        for i in np.flatnonzero((strengths == 0) | (strengths == math.inf)):
+            check_estimate(prior, strengths[i], f"row {start + i}")
+    else:
+        strengths = preset_strength(prior, m, n)
+    return _native.summarise_fixed(tallies, strengths)
