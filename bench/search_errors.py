@@ -14,11 +14,11 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import kernel_peers
-import kernel_references
 import numpy as np
 from flint import arb
 
+import kernel_peers
+import kernel_references
 from overallprior import _core, kernels
 from overallprior.slow.cases import PAIRINGS, SHAPES, count, log_uniform, prior, two_laws, whole
 

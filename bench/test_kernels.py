@@ -6,10 +6,10 @@ of every 1,000th element.
 
 import importlib
 
-import kernel_peers
 import numpy as np
 import pytest
 
+import kernel_peers
 import overallprior as op
 
 references = pytest.importorskip("kernel_references")

@@ -169,7 +169,7 @@ def tails(a: float, m: float, n: float) -> FloatArray:
     for name, value in (("a", a), ("m", m), ("n", n)):
         if np.ndim(value) or isinstance(value, str | bytes):
             raise TypeError(f"{name} must be one number, not {value!r}; tail() takes arrays")
-    if not (n >= 0 and float(n).is_integer()):
+    if not (0 <= n < np.inf and n % 1 == 0):
         raise ValueError(f"n must be a whole number from 0 up, not {n!r}")
     require_memory(8 * int(n), f"all {int(n):,} tails (tail() gives chosen ones)")
     out = np.empty(int(n))
