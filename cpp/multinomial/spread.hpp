@@ -2,6 +2,13 @@
 //
 // The empty cells split their total by a symmetric Dirichlet whose weights sum to c. The data
 // barely show c, so it is a third index of the mixture, with a three-point normal rule in log c.
+//
+// A Pitman-Yor tail repeats a cell as often as c = u/(1 - d) does, but has the far greater entropy
+// of a power law that never ends. Real tails end somewhere between. So the reach of the tail is
+// u/(1 - d)^(5/4 ± 1/4), times a factor exp(±0.4) for what the model misses at any d. Among m - K
+// cells the same rate of repeats needs c = reach/(1 - reach/(m - K)); the first four terms of
+// that series stay smooth and finite where the cells are too few. docs/calibration.md has the
+// evidence for the constants.
 #pragma once
 
 #include <array>

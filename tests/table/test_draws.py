@@ -33,7 +33,7 @@ def assert_uniform(values):
 
 def beta_cdf(log_x, a, b):
     """The CDF from log x; below 1e-280, by the first term of its series."""
-    series = np.exp(a * np.minimum(log_x, -644) - math.log(a) - special.betaln(a, b))
+    series = np.exp(a * np.minimum(log_x, -644) - np.log(a) - special.betaln(a, b))
     return np.where(log_x < -644, series, special.betainc(a, b, np.exp(log_x)))
 
 
@@ -70,13 +70,11 @@ def test_the_joint_law_by_stick_breaking(width, shift, spread):
     for logs, shapes in pieces:
         shares = (logs - np.logaddexp.accumulate(logs[:, ::-1], axis=1)[:, ::-1])[:, :-1]
         a, b = shapes[:-1], np.cumsum(shapes[::-1])[::-1][1:]
-        series = np.exp(a * shares - np.log(a) - special.betaln(a, b))
-        ranks = np.where(shares < -600, series, special.betainc(a, b, np.exp(shares)))
-        ranks = ranks[:, b > 0.3]  # later shares round to 1
+        ranks = beta_cdf(shares, a, b)[:, b > 0.3]  # later shares round to 1
         assert_uniform(ranks.ravel())
         assert_uniform(ranks[:, 0])
-        for axis in (0, 1):
-            assert_uniform(np.diff(ranks, axis=axis).ravel() % 1 if ranks.shape[axis] > 1 else [0.5])
+        assert_uniform(np.diff(ranks, axis=0).ravel() % 1)  # independent down a column
+        assert_uniform(np.diff(ranks.ravel()) % 1)  # and along a row
 
 
 @pytest.mark.parametrize("width", WIDTHS)

@@ -16,6 +16,7 @@ from ..distributions import Distribution, PointMass, Summary
 from . import prediction, report
 from .cells import Probability
 from .draws import draw_cells, require_room
+from .check import Check, check_fit
 from .entropy import Entropy
 from .hyperposterior import Hyperposterior
 from .mixture import Mixture, tallies_of
@@ -229,6 +230,10 @@ class Posterior:
             for each in sizes.ravel().tolist()
         ]
         return np.reshape(expected, sizes.shape) if sizes.shape else expected[0]
+
+    def check(self) -> Check:
+        """Observed against predicted frequencies of frequencies, with an `alarm` for misfit."""
+        return check_fit(self._mixture)
 
     def to_frame(self, confidence: float | None = 0.95) -> "pd.DataFrame":
         """A row for each listed cell, and one for all unlisted empty cells.

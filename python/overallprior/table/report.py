@@ -62,6 +62,7 @@ def summary(post: "Posterior", confidence: float) -> Summary:
     quantities |= {"concentration a": concentration, "discount d": discount}
     present = {name: law for name, law in quantities.items() if law is not None}
     title = f"Table: {sizes(post.counts)}\n{_prior_line(post)}\n"
+    title += f"Check: {post.check().verdict}\n"
     return summarise(present, confidence, title=title)
 
 
@@ -81,6 +82,7 @@ def facts(post: "Posterior", confidence: float) -> dict[str, Any]:
         "seen": counts.seen,
         "prior": post.prior,
         "log_bayes_factor": post.log_bayes_factor,
+        "alarm": post.check().alarm,
         "confidence": confidence,
         **{name: law and described(law) for name, law in _main_quantities(post).items()},
     }

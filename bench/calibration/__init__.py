@@ -1,0 +1,1 @@
+"""How often intervals hold, on samples from populations whose true probabilities are known."""
