@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from calibration import model, peers, populations, study
 from scipy import stats
 from scipy.special import logsumexp
 
 import overallprior as op
+from calibration import model, peers, populations, study
 
 
 def log_quantities(logs, counts):
-    """Rising functions of the first cell, the unseen mass and the entropy, for each row of `logs`."""
+    """Rising functions of the first cell, the unseen mass and the entropy, row by row."""
     unseen = logsumexp(logs[:, counts == 0], axis=1) if not counts.all() else 0 * logs[:, 0]
     # The largest cell's log rounds to 0 when a is small, so it is found from the others.
     others = np.sort(logs, axis=1)[:, :-1]

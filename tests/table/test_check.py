@@ -2,14 +2,15 @@
 
 import math
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pytest
-from calibration.model import dirichlet_tables, pitman_yor_counts
 from scipy import stats
-from support import real_table
 
 import overallprior as op
+from calibration.model import dirichlet_tables, pitman_yor_counts
+from support import real_table
 
 
 def zipf_counts(n):
@@ -67,9 +68,7 @@ def test_structural_zeros_raise_the_alarm(prior, mean):
 
 def test_word_pairs_under_the_papers_prior_raise_the_alarm():
     words = real_table("alice_11-0.txt").read_text("utf-8").lower().split()
-    pairs = op.Counts.from_observations(
-        map(" ".join, zip(words, words[1:])), m=len(set(words)) ** 2
-    )
+    pairs = op.Counts.from_observations(map(" ".join, pairwise(words)), m=len(set(words)) ** 2)
     assert op.fit(pairs, prior="hierarchical").check().alarm
 
 

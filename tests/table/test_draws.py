@@ -146,9 +146,9 @@ def test_instruction_sets_agree_up_to_rounding(isa):
         from overallprior._core.draws import dirichlet
         a = np.full(11, 0.3)
         result = np.concatenate([
-            dirichlet(np.arange(m) % 3.0, a, a[:split], a, [1, 2, 3, 4], False, split > 0).ravel()[::17]
+            dirichlet(np.arange(m) % 3.0, a, a[:split], a, [1, 2, 3, 4], False, split > 0)
             for m in (5, 301, 33_003) for split in (0, 11)
-        ])
+        ], axis=None)[::7]
     """
     here = {}
     exec(script, here)

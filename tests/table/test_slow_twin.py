@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 import pytest
-from support import truth
 
 import overallprior as op
+from support import truth
 
 SPARSE = (1,) * 12 + (2, 2, 2, 5, 17)
 CASES = [

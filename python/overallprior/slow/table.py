@@ -90,8 +90,8 @@ class Posterior:
         v, n = np.exp(t), max(self.n, 2)
         if self.prior == "hierarchical":
             return t + np.array([self._log_root_information(one) for one in v.tolist()])
-        density: FloatArray = 0.5 * n * v**0.5 * (v + n) ** -1.5  # (24)
-        return np.log(density)
+        log_density: FloatArray = np.log(0.5 * n * v**0.5 * (v + n) ** -1.5)  # (24)
+        return log_density
 
     def _log_dirichlet(self, t: FloatArray) -> FloatArray:
         """m!/(m-K)! Π (a)_x / (v)_n, with the factors m·a taken together."""
@@ -186,7 +186,7 @@ class Posterior:
         return self.moments(a / (a + b), a * b / ((a + b) ** 2 * (a + b + 1)))
 
     def cell_cdf(self, x: int | None, probability: float) -> float:
-        """The CDF of the same quantities; an empty cell's is not a beta mixture under heavy tails."""
+        """The CDF of the same quantities, but for an empty cell under heavy tails."""
         if x == 0 and self.prior == "heavy-tailed":
             raise ValueError("under heavy tails the slow twin has only an empty cell's moments")
         return float(self.weight @ betainc(*self._shapes(x), probability))
@@ -259,7 +259,7 @@ def entropy_moments(
     cells[i] cells hold the count x[i]. The entropy is that of the seen cells and the unseen total,
     plus that total times the entropy T of its split, which is independent of them.
     """
-    tail, tail_squared = 0.0, 0.0
+    tail, tail_squared = np.zeros((2, len(unseen)))
     for probability, c in spreads:
         a = c / max(empty, 1)
         mean = digamma(c + 1) - digamma(a + 1)

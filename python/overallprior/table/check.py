@@ -146,7 +146,7 @@ def _expected_frequencies(counts: "Counts", model: Components, largest: int) -> 
     x = np.arange(1.0, largest)[:, None]
     others = model.unseen + (counts.seen - 1) * shift
     ratios = (x + shift) / (x + 1) * ((n - x) / (others + (n - x - 1)))
-    return np.cumprod(np.vstack([singletons, ratios]), axis=0)
+    return np.vstack([singletons, ratios]).cumprod(axis=0, dtype=np.float64)
 
 
 def _two_sided(observed: IntArray, mean: FloatArray, doubt: FloatArray) -> FloatArray:
