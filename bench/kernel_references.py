@@ -35,7 +35,7 @@ def certain(function):
 
 
 def smooth_sum(term, first, end):
-    """Σ term(k) from `first` up, less any correction at `end`: Gregory and Gauss panels in log k."""
+    """Σ term(k) from `first`, with no correction at `end`: Gregory, then Gauss panels in log k."""
     total, differences = arb(0), [term(arb(first + j)) for j in range(len(GREGORY))]
     for top, bottom in GREGORY:
         total += differences[0] * top / bottom

@@ -24,7 +24,7 @@ from overallprior.slow.cases import PAIRINGS, SHAPES, count, log_uniform, prior,
 
 BOUND = 1e-12
 LEAST, MOST = sys.float_info.min, sys.float_info.max
-WIDE, BEYOND = (1e-75, 1e75), (5e-324, 1e308)
+BEYOND = (5e-324, 1e308)
 LONGEST_FOR_SCIPY, CASES_FOR_SCIPY = 10_000, 1000
 
 
@@ -51,7 +51,7 @@ def laws_at_switches(rng, size):
     return first, first * ratios * pick(rng, 1, 1, 1, log_uniform(rng, 1e-3, 1e3))
 
 
-def law_regions(size, pack):
+def law_regions(size, pack, reach=75):
     def within(shapes, *pairings):
         return lambda rng: pack(*two_laws(rng, size(rng), pick(rng, *pairings), shapes))
 
@@ -59,7 +59,7 @@ def law_regions(size, pack):
         Region("1e-12 to 1e15, far apart", 0.2, within(SHAPES, "apart")),
         Region("1e-12 to 1e15, close or partly equal", 0.3, within(SHAPES, *PAIRINGS[1:])),
         Region("switches", 0.3, lambda rng: pack(*laws_at_switches(rng, size(rng)))),
-        Region("1e-75 to 1e75", 0.15, within(WIDE, *PAIRINGS)),
+        Region(f"1e-{reach} to 1e{reach}", 0.15, within((10.0**-reach, 10.0**reach), *PAIRINGS)),
         Region("beyond the domain", 0.05, within(BEYOND, *PAIRINGS), may_be_nan=True),
     ]
 
@@ -142,6 +142,11 @@ def distance_switch(rng):
     return around(rng, pick(rng, 0.5, 0.75, 1 / 3)), m, pick(rng, 0, 1, 2, 5, 119, 120, 121, 122)
 
 
+def extreme_distance(rng):
+    a, m = extreme_prior(rng)
+    return min(max(a, 1e-300), 1e280 / m), m, whole(rng, 0, 6)
+
+
 def optimal_regions():
     def sized(draw_n, most_cells=1e20):
         return lambda rng: (float(whole(rng, 2, most_cells)), draw_n(rng))
@@ -156,7 +161,7 @@ def optimal_regions():
 
 
 REGIONS = {
-    "beta_kl": law_regions(lambda rng: 2, lambda first, second: (*first, *second)),
+    "beta_kl": law_regions(lambda rng: 2, lambda first, second: (*first, *second), reach=150),
     "gamma_kl": law_regions(lambda rng: 2, lambda first, second: (*first, *second)),
     "dirichlet_kl": law_regions(
         lambda rng: whole(rng, 60, 200) if rng.random() < 0.02 else whole(rng, 2, 6),
@@ -178,9 +183,10 @@ REGIONS = {
         Region("n to 1,000", 0.02, lambda rng: (*prior(rng), whole(rng, 12, 1000))),
         Region("n to 2^53", 0.004, lambda rng: (*prior(rng), huge_n(rng))),
         Region("switches", 0.02, distance_switch),
+        Region("extreme a and m", 0.015, extreme_distance),
         Region(
-            "extreme a and m",
-            0.02,
+            "beyond the domain",
+            0.005,
             lambda rng: (*extreme_prior(rng), whole(rng, 0, 6)),
             may_be_nan=True,
         ),

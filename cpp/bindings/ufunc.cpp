@@ -129,7 +129,7 @@ int inner_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp
   const std::size_t chunk = ufunc.chunk / std::max<std::size_t>(columns, 1) + 1;
 
   // Kernels raise floating-point flags in lanes that they discard. Only a new NaN is reported.
-  const int earlier_flags = std::fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT);
+  const int earlier_flags = std::fetestexcept(FE_ALL_EXCEPT);
   std::atomic<bool> invalid{false};
   parallel_for(static_cast<std::size_t>(dimensions[0]), has_rows ? chunk : ufunc.chunk,
                [&](std::size_t begin, std::size_t end) {
@@ -142,7 +142,7 @@ int inner_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp
                    }
                  }
                });
-  std::feclearexcept(FE_ALL_EXCEPT & ~earlier_flags);
+  std::feclearexcept(FE_ALL_EXCEPT - earlier_flags);
   if (invalid) std::feraiseexcept(FE_INVALID);
   return 0;
 } catch (...) {
@@ -227,8 +227,10 @@ py::object make_ufunc(Definition given, const char* signature) {
   dtypes.fill(&PyArray_DoubleDType);
   std::array slots{PyType_Slot{NPY_METH_strided_loop, reinterpret_cast<void*>(inner_loop)},
                    PyType_Slot{0, nullptr}};
-  PyArrayMethod_Spec spec{text.name.c_str(), inputs,      1, NPY_NO_CASTING, {},
-                          dtypes.data(),     slots.data()};
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): NumPy has no name for no flags.
+  const NPY_ARRAYMETHOD_FLAGS no_flags{};
+  PyArrayMethod_Spec spec{text.name.c_str(), inputs,        1,           NPY_NO_CASTING,
+                          no_flags,          dtypes.data(), slots.data()};
   const py::tuple any_dtypes = py::make_tuple(py::none()) * py::int_(inputs + 1);
   const py::capsule promoter(reinterpret_cast<void*>(promote_to_double), "numpy._ufunc_promoter");
   if (PyUFunc_AddLoopFromSpec(ufunc.ptr(), &spec) < 0 ||

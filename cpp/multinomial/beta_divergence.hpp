@@ -84,7 +84,8 @@ inline Vec beta_kl_short(const BetaPair& pair) {
     const Vec b_end = from_start ? pair.b : pair.b0, db = from_start ? pair.db : -pair.db;
     double reach = 2 * min(a_end / abs(da), b_end / abs(db)).get(0);
     if (!(reach >= least_normal)) return not_a_number;
-    for (double done = 0; done < 0.5; done += reach, reach *= 3) {
+    double done = 0;
+    while (done < 0.5) {
       const double width = std::min(reach, 0.5 - done);
       for (std::size_t i = 0; i < rule.nodes.size(); i += lanes) {
         const Vec s = fma(load(&rule.nodes[i]), Vec(width), Vec(done));
@@ -95,6 +96,8 @@ inline Vec beta_kl_short(const BetaPair& pair) {
         const Vec form = fisher_form(a, b, da / a * width, db / b * width, difference);
         sum = fma(form * load(&rule.weights[i]), (from_start ? 1.0 - s : s) / width, sum);
       }
+      done += reach;
+      reach *= 3;
     }
   }
   return reduce_add(sum);

@@ -4,7 +4,7 @@
 // predictive law of Jeffreys' prior. The terms are smooth away from x = 0 and x = n, so 48 at each
 // end are added directly and the rest are an integral in log x, at a cost logarithmic in n.
 //
-// Domain: m >= 2, n <= 2^53, a and m·a from 1e-300 to 1e280. The relative error is below 2e-13.
+// Domain: m >= 2, n <= 2^53, a >= 1e-300, m·a <= 1e280. The relative error is below 2e-13.
 #pragma once
 
 #include <cmath>
@@ -19,9 +19,9 @@ class PredictiveRule {
  public:
   explicit PredictiveRule(double n) : n_(n) {
     if (n <= 2 * (junction + junction_terms)) {
-      for (double x = 0; 2 * x <= n; ++x) add(x, 2 * x == n ? 0.5 : 1);
+      for (int x = 0; 2 * x <= n; ++x) add(x, 2 * x == n ? 0.5 : 1);
     } else {
-      for (double x = 0; x < junction; ++x) add(x, 1);
+      for (int x = 0; x < junction; ++x) add(x, 1);
       for (const double weight : gregory_weights) add(static_cast<double>(size_), weight);
       add_integral();
     }

@@ -153,7 +153,7 @@ void dirichlet_loop(StridedRows alpha, StridedRows alpha0, std::size_t columns, 
 
 // Each chunk starts from a tail computed on its own, so chunks are independent.
 bool all_tails(double a, double m, std::span<double> out) {
-  constexpr std::size_t chunk = std::size_t{1} << 18;
+  constexpr std::size_t chunk = std::size_t{1} << 18U;
   const auto n = static_cast<double>(out.size());
   if (!all(is_table(a, m, n))) return false;
   std::vector<double> bounds{1};

@@ -50,10 +50,10 @@ class UpperSum {
   // Adds the terms from x up to `end`, given the first. Returns the term at `end`, or nothing if
   // the sum was complete before it.
   std::optional<double> add_run(double x, double end, double term) {
-    for (; x < end; ++x) {
+    while (x < end) {
       if (is_spent(x, term)) return std::nullopt;
       sum_ += term;
-      term *= ratio(x);
+      term *= ratio(x++);
     }
     return term;
   }

@@ -3,8 +3,8 @@
 All but `tails` are NumPy ufuncs of float64. They broadcast, accept ``out=`` and the other ufunc
 options, and keep pandas, xarray and Dask types. Outside its domain a kernel gives NaN and NumPy's
 invalid-value warning. Throughout, `m` is a whole number of cells from 2 up, `n` a whole sample
-size from 0 to 2**53, and `a` the positive parameter of the symmetric Dirichlet prior, with ``m * a``
-finite.
+size from 0 to 2**53, and `a` the positive parameter of the symmetric Dirichlet prior, with
+``m * a`` finite.
 """
 
 import contextlib

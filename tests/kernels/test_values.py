@@ -145,6 +145,12 @@ def test_the_two_tails_sum_to_one(a, b, n, place):
     assert np.logaddexp(above, below) == pytest.approx(0, abs=1e-13)
 
 
+@given(st.floats(-300, 300), sizes)
+def test_a_symmetric_law_has_half_its_mass_above_the_middle(log_a, size):
+    j = size // 2
+    assert op.tail(j, 10.0**log_a, 2, 2 * j + 1) == pytest.approx(0.5, rel=3e-13, abs=0)
+
+
 @pytest.mark.parametrize("n", [1, 7, 64, 65, 2049, 2**18, 2**18 + 1, 600_001])
 @pytest.mark.parametrize(
     ("a", "m"),

@@ -26,7 +26,7 @@ def two_laws(
     rng: np.random.Generator, size: int, pairing: str, shapes: Range = SHAPES
 ) -> tuple[FloatArray, FloatArray]:
     """The parameters of two laws, related as one of `PAIRINGS` says."""
-    first, other = np.exp(rng.uniform(*np.log(shapes), (2, size)))
+    first, other = np.exp(rng.uniform(math.log(shapes[0]), math.log(shapes[1]), (2, size)))
     nudge = np.exp(rng.normal(size=size) * log_uniform(rng, 1e-16, 1))
     if pairing == "close":
         return first, first * nudge
