@@ -3,6 +3,7 @@
 from .base import Distribution
 from .closed import ClosedForm, PointMass
 from .gauss import gauss_legendre, gauss_panels
+from .marginal import log_marginal
 from .quadrature import Quadrature
 from .summary import Summary, summarise
 from .transformed import Transformed
@@ -23,5 +24,6 @@ __all__ = [
     "Transformed",
     "gauss_legendre",
     "gauss_panels",
+    "log_marginal",
     "summarise",
 ]
