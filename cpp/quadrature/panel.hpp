@@ -16,6 +16,8 @@ constexpr double epsilon = std::numeric_limits<double>::epsilon();
 // Which end a cumulative probability is summed from.
 enum class Side { lower, upper };
 
+inline Side opposite(Side side) { return side == Side::lower ? Side::upper : Side::lower; }
+
 inline double log_add(double a, double b) {
   const double larger = a < b ? b : a;
   return larger == -infinity ? larger : larger + std::log1p(std::exp(-std::abs(a - b)));

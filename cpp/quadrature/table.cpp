@@ -10,8 +10,6 @@
 namespace overallprior::quadrature {
 namespace {
 
-Side opposite(Side side) { return side == Side::lower ? Side::upper : Side::lower; }
-
 // The quantile function of one tail as a polynomial on each half octave of probability below 1/2,
 // as far down as `count` uniform draws would repay the fitting.
 class InverseTail {
@@ -64,7 +62,9 @@ class InverseTail {
 
 }  // namespace
 
-Table::Table(const LogDensity& log_density, const Domain& domain) : bounds_(domain.bounds) {
+Table::Table(const LogDensity& log_density, const Domain& domain)
+    : bounds_(domain.bounds), corners_(domain.breaks) {
+  corners_.insert(corners_.end(), {bounds_.lower, bounds_.upper});
   const Survey found = survey(log_density, domain);
   peak_ = found.peak;
   Approximation fitted = refine(log_density, domain, found);
@@ -136,6 +136,43 @@ std::vector<Interval> Table::cells(double depth) const {
   std::vector<Interval> found;
   for (const Panel& panel : panels_) {
     panel.divide({panel.lower, panel.upper}, log_mass_ - depth, found);
+  }
+  return found;
+}
+
+double Table::highest(const LogDensity& function, double depth) const {
+  const std::vector<Interval> parts = cells(depth);
+  std::vector<double> where;
+  for (const auto [lower, upper] : parts) {
+    for (const double x : gauss_rule().nodes)
+      where.push_back(lower + (upper - lower) / 2 * (1 + x));
+  }
+  std::vector<double> values(where.size());
+  function(where, values);
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < where.size(); ++i) {
+    if (!std::isfinite(values[i])) continue;
+    where[count] = where[i];
+    values[count++] = values[i];
+  }
+  if (count == 0) return not_a_number;
+  values.resize(count);
+  const auto best = static_cast<std::size_t>(std::ranges::max_element(values) - values.begin());
+  // A function that levels off toward an end is highest there, whatever rounding says.
+  if (std::max(values.front(), values.back()) >=
+      values[best] - 1e-10 - 1e-14 * std::abs(values[best])) {
+    if (values.front() >= values.back()) {
+      if (parts.front().lower > bounds_.lower) return -infinity;
+    } else if (parts.back().upper < bounds_.upper) {
+      return infinity;
+    }
+  }
+  constexpr std::size_t reach = 6;
+  const Interval bracket{best >= reach ? where[best - reach] : parts.front().lower,
+                         best + reach < count ? where[best + reach] : parts.back().upper};
+  const double found = maximise(function, bracket);
+  for (const double corner : corners_) {
+    if (std::abs(corner - found) < 1e-9 * (bracket.upper - bracket.lower)) return corner;
   }
   return found;
 }

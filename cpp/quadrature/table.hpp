@@ -27,12 +27,15 @@ class Table {
   [[nodiscard]] std::vector<Interval> cells(double depth) const;
   // That rule on a cell or part of one: distances from its lower end, and normalised log weights.
   void rule(Interval cell, Values& distances, Values& log_weights) const;
+  // Where a function is highest on those cells, or ±inf if it still rises at their end.
+  [[nodiscard]] double highest(const LogDensity& function, double depth) const;
 
  private:
   [[nodiscard]] std::size_t panel_at(double u) const;
   [[nodiscard]] double summed_tail(Side from, double u) const;
 
   Interval bounds_;
+  std::vector<double> corners_;  // bounds and breaks
   double peak_;
   double height_;
   double log_mass_;

@@ -1,34 +1,48 @@
 from collections.abc import Callable, Sequence
+from typing import ClassVar, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from .._typing import FloatArray
+from .._typing import FloatArray, IntArray
+
+_Function: TypeAlias = Callable[[FloatArray], ArrayLike]
 
 DEPTH: float
 DEPTH_MARGIN: float
 
 class Table:
-    def __init__(
-        self,
-        log_density: Callable[[FloatArray], ArrayLike],
-        centre: float,
-        scale: float,
-        bounds: tuple[float, float],
-        breaks: Sequence[float],
-        depths: tuple[float, float],
-        /,
-    ) -> None: ...
     @property
     def peak(self) -> float: ...
     @property
     def height(self) -> float: ...
     @property
     def log_mass(self) -> float: ...
-    def log_tail(self, points: FloatArray, upper: bool, /) -> FloatArray: ...
-    def quantiles(self, probabilities: FloatArray, upper: bool, /) -> FloatArray: ...
     def cells(self, depth: float, /) -> FloatArray: ...
     def rule(self, cells: FloatArray, /) -> tuple[FloatArray, FloatArray]: ...
+    def highest(self, function: _Function, depth: float, /) -> float: ...
 
-def maximise(
-    function: Callable[[FloatArray], ArrayLike], lower: float, upper: float, /
-) -> float: ...
+class Law:
+    def __init__(
+        self, centre: float, scale: float, lower: float, upper: float, breaks: Sequence[float], /
+    ) -> None: ...
+    def table(self, log_density: _Function, lower: float, upper: float, /) -> Table: ...
+    def log_tails(self, log_density: _Function, u: FloatArray, upper: bool, /) -> FloatArray: ...
+    def quantiles(self, log_density: _Function, q: FloatArray, upper: bool, /) -> FloatArray: ...
+
+class Query:
+    log_density: ClassVar[Query]
+    log_below: ClassVar[Query]
+    log_above: ClassVar[Query]
+    quantile_below: ClassVar[Query]
+    quantile_above: ClassVar[Query]
+    interval: ClassVar[Query]
+
+class Marginals:
+    def __len__(self) -> int: ...
+    def answer(self, query: Query, starts: IntArray, points: FloatArray, /) -> FloatArray: ...
+    def modes(self) -> FloatArray: ...
+    def moments(self) -> FloatArray: ...
+
+def marginals(
+    table: FloatArray, cells: float, alpha_offsets: FloatArray, beta_offsets: FloatArray, /
+) -> tuple[Marginals, IntArray]: ...

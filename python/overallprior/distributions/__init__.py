@@ -4,6 +4,7 @@ from .base import Distribution
 from .closed import ClosedForm, PointMass
 from .gauss import gauss_legendre, gauss_panels
 from .marginal import log_marginal
+from .mixture import BetaMixture, MixingPanels
 from .quadrature import Quadrature
 from .summary import Summary, summarise
 from .transformed import Transformed
@@ -15,8 +16,10 @@ __all__ = [
     "LOGISTIC",
     "TANH",
     "Affine",
+    "BetaMixture",
     "ClosedForm",
     "Distribution",
+    "MixingPanels",
     "PointMass",
     "Quadrature",
     "Summary",

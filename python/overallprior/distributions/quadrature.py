@@ -103,7 +103,7 @@ class Quadrature(Distribution):
     @cached_property
     def _middle(self) -> tuple[FloatArray, float]:
         """The median of u, and a rough spread of x about it."""
-        u = self._law.table().quantiles(np.array([0.5, 0.1, 0.9]), False)
+        u = self._law.quantile(np.array([0.5, 0.1, 0.9]), False)
         spread = float(np.abs(self.transform.change(u[:1], u[1:] - u[0])).max())
         return u[:1], spread if 1e-150 < spread < math.inf else 1e-150 if spread < 1 else 1.0
 

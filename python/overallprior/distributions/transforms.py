@@ -1,4 +1,4 @@
-"""Monotone maps from the scale on which a density is integrated to the scale on which it is read."""
+"""Monotone maps from the scale on which a density is integrated to the one on which it is read."""
 
 import math
 from collections.abc import Callable
