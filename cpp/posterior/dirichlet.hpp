@@ -46,7 +46,7 @@ class DirichletPosterior {
   void reject() const {}
 
   // The log density up to a constant, by values: the error is a few ulp of K log n.
-  Vec log_density(Vec z) const {
+  [[gnu::flatten]] Vec log_density(Vec z) const {
     const Vec v = vexp(z);
     Vec sum = prior_.log_density(v, z);
     for (const Table& table : tables_) {
@@ -62,8 +62,9 @@ class DirichletPosterior {
   }
 
   // The partition's probability is (3) times m!/(m-K)! Π x!/n!. Π Γ(x)/Γ(n) is left out.
-  double log_evidence(const std::vector<Panel>& panels) const {
-    double sum = offset(panels) + log_integral(panels) - prior_.log_normaliser();
+  // The panels must be normalised. A rough answer is within 0.25.
+  double log_evidence(const std::vector<Panel>& panels, bool rough = false) const {
+    double sum = offset(panels) - (rough ? prior_.rough_log_normaliser() : prior_.log_normaliser());
     for (const Table& table : tables_) {
       if (table.n == 0) continue;
       sum += log_distinct_share(table) - std::log(table.n);
@@ -88,7 +89,7 @@ class DirichletPosterior {
   }
 
  private:
-  Vec score(Vec v) const {
+  [[gnu::flatten]] Vec score(Vec v) const {
     Vec sum(0.0);
     for (const LikelihoodScore& table_score : scores_) sum += table_score(v);
     return sum;

@@ -149,13 +149,13 @@ VecMoments component_entropy(const Table& table, const Mixture& mixture, std::si
 }
 
 template <bool with_variance>
-Moments mixture_entropy(const Table& table, const Mixture& mixture) {
+[[gnu::flatten]] Moments mixture_entropy(const Table& table, const Mixture& mixture) {
   const SeenCellSums<with_variance> sums(table, mixture);
   Vec first_moment(0.0), second_moment(0.0);
   double origin = 0;  // The first component lies next to the peak.
   for (std::size_t i = 0; i < mixture.size(); i += lanes) {
     const Components part(table, mixture, i);
-    if (i > 0 && all(part.weight < 1e-18)) continue;
+    if (i > 0 && all(part.weight < (mixture.base == 0 ? 1e-18 : 1e-11))) continue;
     const VecMoments moments = component_entropy(table, mixture, i, part, sums);
     if (i == 0) origin = moments.mean.get(0);
     const Vec offset = moments.mean - origin;

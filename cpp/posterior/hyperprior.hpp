@@ -50,13 +50,18 @@ class StrengthPrior {
       tables += count;
     }
     mean_size_ /= tables;
+    log_half_size_ = std::log(0.5 * mean_size_);
   }
   StrengthPrior(Tables tables, bool exact)
       : StrengthPrior(tally_of(tables, &Table::n, 2), tables[0].m, exact) {}
 
+  Vec log_approximate(Vec v, Vec z) const {
+    return 0.5 * z + log_half_size_ - 1.5 * vlog(v + mean_size_);
+  }
+
   // Normalised for (24) only.
   Vec log_density(Vec v, Vec z) const {
-    if (!exact_) return 0.5 * z + std::log(0.5 * mean_size_) - 1.5 * vlog(v + mean_size_);
+    if (!exact_) return log_approximate(v, z);
     const Vec largest = log_strength_information(v, m_, sizes_.back().first);
     if (sizes_.size() == 1) return z + 0.5 * largest;
     Vec sum(0.0);
@@ -73,17 +78,23 @@ class StrengthPrior {
     if (!exact_) return 0;
     ValueLine line{[&](Vec z) { return log_density(vexp(z), z); }};
     std::vector<Panel> panels;
-    march(line, {std::log(0.5 * mean_size_), 1}, {.accuracy = {20, 1e-8, 1e-3, false}}, panels);
+    march(line, {log_half_size_, 1}, {.accuracy = {20, 1e-8, 1e-3, false}}, panels);
     return log_integral(panels);
   }
 
-  double mean_size() const { return mean_size_; }
+  // For (22) of one table, a formula that is within 0.25 of that for every m and n.
+  double rough_log_normaliser() const {
+    if (!exact_ || sizes_.size() > 1) return log_normaliser();
+    const double m = std::min(m_, 1e99);
+    return std::log(std::sqrt(2 * (m - 1)) * std::asinh(2.5 * std::sqrt((mean_size_ - 1) / m)));
+  }
 
  private:
   Tally sizes_;
   double m_;
   bool exact_;
   double mean_size_ = 0;
+  double log_half_size_ = 0;
 };
 
 // Beyond |z| = 600 the strength nears the limits of a double, and log densities are linear in z.

@@ -80,7 +80,7 @@ struct Layout {
 
 // What a panel's values show, as seen marching in `direction`.
 struct PanelProfile {
-  PanelProfile(const Panel& panel, double direction) : top(highest(panel.log_density)) {
+  [[gnu::flatten]] PanelProfile(const Panel& panel, double direction) : top(highest(panel.log_density)) {
     NodeValues values = panel.log_density;
     for (double& value : values) value -= top;
     const NodeValues between = add_product({}, values, panel_rule.to_lobatto);

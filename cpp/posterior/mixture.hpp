@@ -35,7 +35,7 @@ inline void spread_heavy_tails(const Table& table, std::span<const Panel> panels
 }
 
 // One component for each node of each panel, in order.
-inline Mixture mixture(const Table& table, const Hyperposterior& posterior) {
+[[gnu::flatten]] inline Mixture mixture(const Table& table, const Hyperposterior& posterior) {
   Mixture result;
   for (auto* column : {&result.weight, &result.shift, &result.unseen}) {
     column->resize(posterior.panels.size() * panel_nodes);

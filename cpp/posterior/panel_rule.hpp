@@ -111,7 +111,7 @@ inline double highest(const NodeValues& values) {
   return reduce_max(top);
 }
 
-inline double log_integral(std::span<const Panel> panels) {
+[[gnu::flatten]] inline double log_integral(std::span<const Panel> panels) {
   double top = -HUGE_VAL;
   for (const Panel& panel : panels) top = std::max(top, highest(panel.log_density));
   Vec sum(0.0);

@@ -38,6 +38,7 @@ class PitmanYorModel {
         prior_(tables, false),
         sizes_(tally_of(tables, &Table::n, 2)),
         seen_(tally_of(tables, &Table::seen, 2)) {
+    for (const auto& [n, count] : sizes_) remainders_ += count * stirling_remainder(Vec(n)).get(0);
     Tally repeats;
     for (const Table& table : tables) {
       for (std::size_t i = 0; i < table.size(); ++i) {
@@ -56,17 +57,9 @@ class PitmanYorModel {
   auto line(double log_gap) const {
     const double gap = std::exp(log_gap);
     const double discount = std::max(-std::expm1(log_gap), 1e-30);
-    double constant = log_gap + log_cell_factors(gap, discount);
+    double constant = log_gap + remainders_ + log_cell_factors(gap, discount);
     for (const auto& [seen, count] : seen_) constant += count * (seen - 1) * std::log(discount);
-    return [this, gap, discount, constant](Vec z) {
-      const Vec w = vexp(z);
-      Vec sum = constant + prior_.log_density(w, z);
-      for (const auto& [seen, count] : seen_) {
-        sum += count * log_rising_factorial(w / discount, Vec(seen - 1));
-      }
-      for (const auto& [n, count] : sizes_) sum += count * log_inverse_divisor(w + gap, n);
-      return sum;
-    };
+    return [this, gap, discount, constant](Vec z) { return constant + log_density(z, gap, discount); };
   }
 
   // The values of z at which some table's unseen weight meets its cap.
@@ -102,8 +95,18 @@ class PitmanYorModel {
   double noise() const { return noise_; }
 
  private:
+  [[gnu::flatten]] Vec log_density(Vec z, double gap, double discount) const {
+    const Vec w = vexp(z);
+    Vec sum = prior_.log_approximate(w, z);
+    for (const auto& [seen, count] : seen_) {
+      sum += count * log_rising_factorial(w * (1 / discount), Vec(seen - 1));
+    }
+    for (const auto& [n, count] : sizes_) sum += count * log_inverse_divisor(w + gap, n);
+    return sum;
+  }
+
   // Σ_cells log[(1 - d)_{x-1} / Γ(x)].
-  double log_cell_factors(double gap, double discount) const {
+  [[gnu::flatten]] double log_cell_factors(double gap, double discount) const {
     Vec sum(0.0);
     for (std::size_t i = 0; i < extra_counts_.size(); i += lanes) {
       const std::size_t left = extra_counts_.size() - i;
@@ -116,12 +119,12 @@ class PitmanYorModel {
            all_repeated_cells_ * log_rising_factorial(Vec(gap), Vec(discount)).get(0);
   }
 
-  // log[Γ(n) / (x)_{n-1}] = log B(x, n) + log(x + n - 1), by Stirling's formula.
+  // log[Γ(n) / (x)_{n-1}] = log B(x, n) + log(x + n - 1), by Stirling's formula, less its remainder at n.
   static Vec log_inverse_divisor(Vec x, double n) {
     const Vec sum = x + n;
     return (0.5 - x) * vlog1p(n / x) + (0.5 - n) * vlog1p(x / n) +
-           vlog((x + (n - 1)) * sqrt(2 * std::numbers::pi / sum)) + stirling_remainder(x) +
-           stirling_remainder(Vec(n)) - stirling_remainder(sum);
+           vlog((x + (n - 1)) * sqrt(2 * std::numbers::pi / sum)) + stirling_remainder(x) -
+           stirling_remainder_above_one(sum);
   }
 
   Tables tables_;
@@ -129,6 +132,7 @@ class PitmanYorModel {
   Tally sizes_, seen_;
   std::vector<double> extra_counts_, repeated_cells_;  // x - 1 > 0, and the cells holding x
   double all_repeated_cells_ = 0;
+  double remainders_ = 0;
   double noise_ = 0;
 };
 

@@ -38,8 +38,11 @@ Hyperposterior tabulate(Tables tables, Prior prior, Detail detail) {
   if (prior == Prior::automatic) {
     Hyperposterior dirichlet = tabulate(tables, Prior::hierarchical, detail);
     Hyperposterior heavy = tabulate(tables, Prior::heavy_tailed, detail);
-    const double log_factor = log_evidence(tables, heavy) - log_evidence(tables, dirichlet);
-    return log_factor > log_decisive_bayes_factor ? std::move(heavy) : std::move(dirichlet);
+    const DirichletPosterior model(tables, Prior::hierarchical);
+    const double to_beat = heavy.log_normaliser - log_decisive_bayes_factor;
+    double evidence = model.log_evidence(dirichlet.panels, true);
+    if (std::abs(evidence - to_beat) < 0.5) evidence = model.log_evidence(dirichlet.panels);
+    return evidence < to_beat ? std::move(heavy) : std::move(dirichlet);
   }
   Hyperposterior result;
   result.prior = prior;
@@ -48,9 +51,9 @@ Hyperposterior tabulate(Tables tables, Prior prior, Detail detail) {
           ? heavy_panels(tables, detail)
           : DirichletPosterior(tables, prior)
                 .panels(detail == Detail::moments ? dirichlet_moments : dirichlet_tails);
-  // In two steps: the first is large and inexact when the log densities are.
-  for (int pass = 0; pass < (prior == Prior::heavy_tailed ? 2 : 1); ++pass) {
-    const double excess = log_integral(result.panels);
+  // A large normaliser is rounded, so what it leaves is taken out in a second pass.
+  for (double excess = HUGE_VAL; std::abs(excess) > 1e4;) {
+    excess = log_integral(result.panels);
     result.log_normaliser += excess;
     for (Panel& panel : result.panels) {
       for (double& value : panel.log_density) value -= excess;
