@@ -29,9 +29,9 @@ class UniformStream {
     for (std::size_t word = 0; word < key.size(); ++word) {
       for (std::size_t lane = 0; lane < widest; ++lane) {
         std::uint64_t z = key[word] + 0x9e3779b97f4a7c15 * (number * widest + lane);
-        z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
-        z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-        state_[word][lane] = z ^ (z >> 31);
+        z = (z ^ (z >> 30U)) * 0xbf58476d1ce4e5b9;
+        z = (z ^ (z >> 27U)) * 0x94d049bb133111eb;
+        state_[word][lane] = z ^ (z >> 31U);
       }
     }
   }
@@ -47,7 +47,7 @@ class UniformStream {
       }
       for (std::size_t i = lane; i < count; i += widest) {
         const Bits bits = rotate(s[0] + s[3], 23) + s[0];
-        store(2.0 - xsimd::bitwise_cast<double>((bits >> 12) | Bits(0x3ffULL << 52)), out + i);
+        store(2.0 - xsimd::bitwise_cast<double>((bits >> 12) | Bits(0x3ffULL << 52U)), out + i);
         const Bits shifted = s[1] << 17;
         s[2] ^= s[0];
         s[3] ^= s[1];
