@@ -237,6 +237,11 @@ py::object make_ufunc(Definition given, const char* signature) {
       PyUFunc_AddPromoter(ufunc.ptr(), any_dtypes.ptr(), promoter.ptr()) < 0) {
     throw py::error_already_set();
   }
+  // The loop is not listed in `types` by itself, and Polars reads the result's type from there.
+  static constexpr std::array<char, most_inputs + 1> all_double{NPY_DOUBLE, NPY_DOUBLE, NPY_DOUBLE,
+                                                                NPY_DOUBLE, NPY_DOUBLE};
+  fields->types = all_double.data();
+  fields->ntypes = 1;
   return ufunc;
 }
 

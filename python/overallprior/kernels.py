@@ -7,6 +7,8 @@ size from 0 to 2**53, and `a` the positive parameter of the symmetric Dirichlet 
 ``m * a`` finite.
 """
 
+from __future__ import annotations
+
 import contextlib
 import inspect
 from collections.abc import Callable

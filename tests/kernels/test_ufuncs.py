@@ -152,6 +152,11 @@ def test_numbers_of_any_type():
     assert op.optimal_concentration(10**300, 5) > 0
 
 
+def test_a_polars_series_of_integers_gives_floats():
+    counts = pytest.importorskip("polars").Series([0, 1])
+    assert op.tail(counts, 1, 2, 3).to_list() == pytest.approx([0.75, 0.5])
+
+
 def test_pandas_and_dask_keep_their_types():
     a = pd.Series([0.1, 0.2], index=["x", "y"])
     expected = op.tail(0, a.to_numpy(), 1e20, 5)
@@ -168,6 +173,7 @@ def test_pandas_and_dask_keep_their_types():
         (lambda: op.tail(0, 1, 2, 3, k=1), "unexpected keyword argument 'k'"),
         (lambda: op.tail(0, 1j, 2, 3), "complex"),
         (lambda: op.tail(0, "1", 2, 3), "[Cc]ast"),
+        (lambda: op.tail(0, 1, 2, 3, dtype=np.float32), "loop"),
         (lambda: op.tails([1, 2], 2, 3), "a must be one number"),
     ],
 )
