@@ -5,10 +5,9 @@
 //
 // A Pitman-Yor tail repeats a cell as often as c = u/(1 - d) does, but has the far greater entropy
 // of a power law that never ends. Real tails end somewhere between. So the reach of the tail is
-// u/(1 - d)^(5/4 ± 1/4), times a factor exp(±0.4) for what the model misses at any d. Among m - K
-// cells the same rate of repeats needs c = reach/(1 - reach/(m - K)); the first four terms of
-// that series stay smooth and finite where the cells are too few. docs/calibration.md has the
-// evidence for the constants.
+// u/(1 - d)^(5/4 ± 1/4), times a factor exp(±0.4) for what the model misses at any d. Then
+// c = reach·(1 + 3 reach/(m - K)), which evens out the split as the tail fills the cells there are.
+// docs/calibration.md has the evidence for the constants.
 #pragma once
 
 #include <array>
@@ -36,7 +35,7 @@ class Spread {
   Vec at(std::size_t j, Vec unseen) const {
     const Vec reach = min(factors_[j] * unseen, Vec(1e150));
     const Vec crowding = min(reach * per_cell_, Vec(1e15));
-    return reach * (1.0 + crowding) * (1.0 + crowding * crowding);
+    return reach * (1.0 + 3.0 * crowding);
   }
 
  private:

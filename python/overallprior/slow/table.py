@@ -241,8 +241,7 @@ def heavy_spreads(d: FloatArray, u: FloatArray, empty: float) -> list[tuple[floa
     heaviness, spreads = -np.log1p(-d), []
     for probability, z in ((1 / 6, -(3**0.5)), (2 / 3, 0), (1 / 6, 3**0.5)):
         reach = u * np.exp(1.25 * heaviness + z * np.hypot(0.4, heaviness / 4))
-        crowding = reach / max(empty, 1)
-        spreads.append((probability, reach * (1 + crowding + crowding**2 + crowding**3)))
+        spreads.append((probability, reach * (1 + 3 * reach / max(empty, 1))))
     return spreads
 
 
