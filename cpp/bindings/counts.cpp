@@ -1,19 +1,20 @@
 #include <pybind11/stl.h>
 
 #include <bit>
-#include <memory>
 #include <optional>
 
 #include "bindings/bindings.hpp"
 #include "counts/bands.hpp"
-#include "counts/labels.hpp"
+#include "counts/integers.hpp"
 #include "counts/rows.hpp"
+#include "counts/strings.hpp"
 #include "counts/tally.hpp"
 
 namespace overallprior {
 namespace {
 
 using Integers = Array<std::int64_t>;
+using Bytes = Array<std::uint8_t>;
 using Api = py::detail::npy_api;
 
 template <class Work>
@@ -72,7 +73,7 @@ py::tuple summary_of(Table& table) {
 py::object tally(const py::array& array) {
   const std::optional<Values> values = try_values(array);
   if (!values) return py::none();
-  Array<std::uint8_t> packed(std::vector<py::ssize_t>(array.shape(), array.shape() + array.ndim()));
+  Bytes packed(std::vector<py::ssize_t>(array.shape(), array.shape() + array.ndim()));
   std::uint8_t* const bytes = packed.mutable_data();
   std::optional<Table> table = without_gil([&] { return tally_table(*values, bytes); });
   if (!table) return py::none();
@@ -132,7 +133,7 @@ py::tuple count_objects(const py::iterable& observations, const py::function& ve
   return py::make_tuple(py::list(numbers), to_array(std::move(counts)));
 }
 
-std::string_view text_of(const Array<std::uint8_t>& bytes) {
+std::string_view text_of(const Bytes& bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), static_cast<std::size_t>(bytes.size())};
 }
 
@@ -174,10 +175,17 @@ void register_indexed(py::module_& module, py::class_<StringCounter>& string_cou
     return valid ? py::object(zones) : py::none();
   });
   module.def("gather_band", &gather<Index>);
-  string_counter.def("add",
-                     [](StringCounter& self, Indices offsets, const Array<std::uint8_t>& text) {
-                       without_gil([&] { self.add(view(offsets), text_of(text)); });
-                     });
+  module.def("hash_strings", [](Indices offsets, const Bytes& text, Array<std::uint64_t> out) {
+    std::uint64_t* const hashes = out.mutable_data();
+    without_gil([&] { hash_strings(OffsetStrings<Index>{text_of(text), view(offsets)}, hashes); });
+  });
+  string_counter.def(
+      "add", [](StringCounter& self, Indices offsets, const Bytes& text,
+                const std::optional<Integers>& weights, std::optional<Array<std::int32_t>> out) {
+        std::int32_t* const codes = out ? out->mutable_data() : nullptr;
+        const OffsetStrings<Index> strings{text_of(text), view(offsets)};
+        without_gil([&] { self.add(strings, weights ? weights->data() : nullptr, codes); });
+      });
 }
 
 }  // namespace
@@ -207,8 +215,8 @@ void register_counts(py::module_ module) {
   py::class_<StringCounter> string_counter(module, "StringCounter");
   string_counter.def(py::init<>())
       .def("add_fixed",
-           [](StringCounter& self, const Array<std::uint8_t>& text, std::size_t width) {
-             without_gil([&] { self.add_fixed(text_of(text), width); });
+           [](StringCounter& self, const Bytes& text, std::size_t width) {
+             without_gil([&] { self.add(FixedStrings{text_of(text), width}, nullptr, nullptr); });
            })
       .def("result", [](const StringCounter& self) {
         return py::make_tuple(to_array(std::vector(self.first_positions())),

@@ -157,7 +157,7 @@ def _index(axes: tuple[Axis, ...], codes: Codes | None) -> pd.Index[Any]:
         return axes[0].index(None if codes is None else codes[0].astype(np.int64))
     levels: list[Any] = []
     level_codes: list[Any] = []
-    names = []
+    names: list[Any] = []
     for axis, code in zip(axes, codes, strict=True):
         if axis.labels is None and axis.size > code.size:
             present, code = np.unique(code, return_inverse=True)

@@ -13,6 +13,7 @@ from .checks import as_array, is_instance, show, whole_counts
 from .levels import KEEP, columns_of, index_columns, record_cells
 from .parsed import Parsed, at_key, parse_array, parse_cells
 from .sparse import parse_sparse
+from .strings import count_arrow, has_arrow_strings, surely_distinct
 
 _TOTAL_LABELS = ("all", "total", "totals", "sum", "grand total")
 _COUNT_COLUMNS = ("count", "len")  # as value_counts and group_by name theirs
@@ -44,7 +45,10 @@ def parse_series(series: Any) -> Parsed:
     declared = all(level.dtype.name == "category" for level in getattr(index, "levels", [index]))
     if declared:
         return parse_cells(record_cells(index_columns(index), whole_counts(values, place), KEEP))
-    if not index.is_unique:
+    if has_arrow_strings(index):
+        if not surely_distinct(index):
+            index, values = count_arrow(index, whole_counts(values, place))
+    elif not index.is_unique:
         checked = type(series)(whole_counts(values, place), index)
         levels = list(range(index.nlevels)) if index.nlevels > 1 else 0
         summed = checked.groupby(level=levels, sort=False, dropna=False, observed=True).sum()

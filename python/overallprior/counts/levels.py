@@ -12,6 +12,7 @@ from .._typing import IntArray
 from .axis import Axis, as_index
 from .cells import Cells, summed_cells
 from .checks import is_instance, show
+from .strings import factorize_arrow, has_arrow_strings
 
 # As `missing`, keeps NaN as a label: where its count was given, it was listed on purpose.
 KEEP = float("nan")
@@ -57,6 +58,8 @@ def _pandas_levels(column: Any) -> tuple[Any, NDArray[Any]]:
         return column.array.categories, column.array.codes
     if column.dtype.kind == "b":
         return [False, True], column.astype("Int8").to_numpy(np.int8, na_value=-1)
+    if has_arrow_strings(column):
+        return factorize_arrow(column)
     try:
         codes, levels = pd.factorize(column, sort=True)
     except TypeError:  # labels that have no order among themselves

@@ -7,7 +7,6 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._core import counts as _core
 from .._typing import IntArray
@@ -27,6 +26,7 @@ from .grouping import count_integers
 from .levels import columns_of, missing_value, record_cells
 from .parsed import Parsed, parse_array, parse_cells
 from .sparse import is_sparse
+from .strings import count_arrow, count_fixed_width, has_arrow_strings
 
 
 def parse_observations(values: Any, weights: Any, missing: Hashable) -> Parsed:
@@ -95,29 +95,11 @@ def _count_pandas(column: Any, missing: Hashable) -> tuple[Any, IntArray] | None
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "iu":
         return count_integers(column.to_numpy())
-    storage = getattr(dtype, "storage", None)
-    if storage == "pyarrow" and dtype.kind in "OU" and not column.hasnans:
-        return _count_arrow(column)
-    if dtype.name == "object" or storage == "python":
+    if has_arrow_strings(column):
+        return count_arrow(column, None)
+    if dtype.name == "object" or getattr(dtype, "storage", None) == "python":
         return _count_objects(np.asarray(column), missing)
     return None
-
-
-def _count_arrow(column: Any) -> tuple[Any, IntArray] | None:
-    import pandas as pd
-    import pyarrow as pa
-
-    strings = column.array.__arrow_array__()
-    offset_type = {pa.string(): np.int32, pa.large_string(): np.int64}.get(strings.type)
-    if offset_type is None:
-        return None
-    counter = _core.StringCounter()
-    for chunk in filter(len, strings.chunks):
-        _, offsets, text = chunk.buffers()
-        used = np.frombuffer(offsets, offset_type, chunk.offset + len(chunk) + 1)[chunk.offset :]
-        counter.add(used, np.frombuffer(text or b"", np.uint8))
-    first_positions, counts = counter.result()
-    return pd.Index(column.array.take(first_positions)), counts
 
 
 def _count_polars(column: Any) -> tuple[Any, IntArray] | None:
@@ -149,7 +131,7 @@ def _parse_array(values: Any, weights: Any, missing: Hashable) -> Parsed:
         if array.dtype.kind in "iu":
             return _one_way(*count_integers(array))
         if array.dtype.kind in "US" and array.itemsize:
-            return _one_way(*_count_fixed_width(array))
+            return _one_way(*count_fixed_width(array))
         if array.dtype.kind in "OT":
             return _parse_stream(array, None, missing)
     import pandas as pd
@@ -159,13 +141,6 @@ def _parse_array(values: Any, weights: Any, missing: Hashable) -> Parsed:
         return _parse_records(pd.DataFrame(array), weights, missing)
     weights = weights.to_numpy() if _is_series(weights) else weights
     return _parse_column(pd.Series(array), weights, missing)
-
-
-def _count_fixed_width(array: NDArray[Any]) -> tuple[NDArray[Any], IntArray]:
-    counter = _core.StringCounter()
-    counter.add_fixed(np.ascontiguousarray(array).view(np.uint8), array.itemsize)
-    first_positions, counts = counter.result()
-    return array[first_positions], counts
 
 
 def _vetted(label: Any, position: int, missing: Hashable) -> Any:

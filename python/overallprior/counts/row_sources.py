@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -145,12 +146,13 @@ class ScatteredRows(RowSource):
             check_indices(rows, height)
         np.cumsum(self._pointers, out=self._pointers)
         values = readable(values, lambda position: f"in row {rows[position]}")
-        self._entries: Any = rows, columns, compressed, values, zones
+        self._index_type = rows.dtype
+        self._gather = partial(_gather, rows, columns, compressed, values, zones)
 
     def _band(self, begin: int, end: int) -> CompressedRows:
         pointers = self._pointers[begin : end + 1] - self._pointers[begin]
-        pointers = pointers.astype(self._entries[0].dtype)
-        return CompressedRows(pointers, *_core.gather_band(*self._entries, begin, pointers), begin)
+        pointers = pointers.astype(self._index_type)
+        return CompressedRows(pointers, *self._gather(begin, pointers), begin)
 
     def block(self, begin: int, end: int) -> Block:
         return self._band(begin, end).block(0, end - begin)
@@ -160,6 +162,10 @@ class ScatteredRows(RowSource):
         entries = min(max(int(self._pointers[-1]) // _SHARES, _LEAST_ENTRIES), 2**31 - 1)
         for begin, end in _ranges(self._pointers, entries, self._pointers.size):
             yield from self._band(begin, end).blocks()
+
+
+def _gather(*arguments: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    return _core.gather_band(*arguments)  # wrapped so that it pickles by name
 
 
 def sparse_rows(matrix: Any) -> RowSource:

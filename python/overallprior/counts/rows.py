@@ -76,8 +76,8 @@ class CountRows:
             return parse_array(values, (self._columns,), place)
         check_indices(indices, self._columns.size)
         counts = whole_counts(values, place)
-        codes = (indices[counts > 0].astype(np.int64),)
-        codes, sums = collapse(codes, [self._columns.size], counts[counts > 0])
+        seen = indices[counts > 0].astype(np.int64)
+        codes, sums = collapse((seen,), [self._columns.size], counts[counts > 0])
         return parse_cells(SparseCells((self._columns,), sums, codes))
 
     def _checked_blocks(self) -> Iterator[tuple[Block, RowTallies]]:
@@ -136,4 +136,5 @@ def _matrix_in(counts: Counts) -> tuple[tuple[Axis, ...], Any]:
         return axes, cells.values
     from scipy import sparse
 
-    return axes, sparse.coo_array((cells.values, cells.codes), shape=cells.shape)
+    row_codes, column_codes = cells.codes
+    return axes, sparse.coo_array((cells.values, (row_codes, column_codes)), shape=cells.shape)

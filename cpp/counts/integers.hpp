@@ -1,0 +1,26 @@
+// Counting observations whose labels are integers.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "counts/values.hpp"
+
+namespace overallprior {
+
+struct IntegerCounts {
+  std::vector<std::int64_t> labels;  // uint64 labels keep their bits
+  std::vector<std::int64_t> counts;
+  std::size_t left_over = 0;
+};
+
+// Counts integers in a direct table if their range is narrow, and else in a cache-sized hash table
+// whose slots go to the first comers. Values that find no slot are copied to `left_over`, which
+// has room for all, for the caller to sort: among many distinct labels that beats hashing.
+IntegerCounts count_integers(Values values, std::int64_t* left_over);
+
+// Moves the distinct values of a sorted array to its front, and returns how often each occurs.
+std::vector<std::int64_t> squeeze_runs(std::span<std::int64_t> sorted);
+
+}  // namespace overallprior

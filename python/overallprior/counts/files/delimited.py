@@ -1,0 +1,226 @@
+"""Delimited text, parsed by pandas a block of lines at a time, on as many threads as allowed."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from importlib.util import find_spec
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...runtime import get_num_threads
+from ..checks import show
+from ..parsed import Parsed, tally, unpack
+from .heading import Plan, plan_reading
+from .layout import parse_columns
+from .options import Options
+
+_BYTES_A_COLUMN = 1 << 11  # in a block, so that pandas' cost for each column stays small
+
+
+class _Rows(NamedTuple):
+    labels: list[Any]
+    numbers: NDArray[Any]
+    empty_lines: int
+
+
+def parse_delimited(blocks: Iterator[bytes], options: Options) -> tuple[Parsed, Plan, int]:
+    """Return the counts, how they were found, and the number of empty lines among them."""
+    head = next(blocks, b"")
+    while head.count(b"\n", 0, 1 << 26) < (options.skip or 0) + 8 and (more := next(blocks, b"")):
+        head += more
+    plan = plan_reading(head, options)
+    data = b"".join(head.split(b"\n", plan.first_line)[plan.first_line :])
+    parts = _parse_blocks(_regrouped(chain([data], blocks), plan), plan, options)
+    names = plan.names or [None] * len(plan.used)
+    labels = [
+        pd.concat([part.labels[i] for part in parts], ignore_index=True).rename(names[j] or None)
+        for i, j in enumerate(plan.roles.labels)
+    ]
+    numbers = np.concatenate([part.numbers for part in parts])
+    columns = plan.names and [plan.names[j] for j in plan.roles.numbers]
+    parsed = parse_columns(plan.roles.layout, labels, numbers, columns, options)
+    return parsed, plan, sum(part.empty_lines for part in parts)
+
+
+def _regrouped(blocks: Iterator[bytes], plan: Plan) -> Iterator[bytes]:
+    """Join blocks so that none ends inside quotes or is small for the table's width."""
+    pending: list[bytes] = []
+    size = quotes = 0
+    for block in blocks:
+        pending.append(block)
+        size += len(block)
+        quotes += block.count(b'"') if plan.dialect.quoted and b'"' in block else 0
+        if quotes % 2 == 0 and size >= _BYTES_A_COLUMN * plan.width:
+            yield b"".join(pending)
+            pending, size = [], 0
+    if pending:
+        yield b"".join(pending)
+
+
+def _parse_blocks(blocks: Iterator[bytes], plan: Plan, options: Options) -> list[_Rows]:
+    parts: list[_Rows] = []
+    running: deque[Future[_Rows]] = deque()
+    threads, above = get_num_threads(), plan.first_line
+    with ThreadPoolExecutor(threads) as pool:
+        for block in blocks:
+            if len(running) >= threads + (threads > 1):
+                parts.append(running.popleft().result())
+            running.append(pool.submit(_Block(block, above, plan, options).parse))
+            above += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+        return parts + [future.result() for future in running]
+
+
+def _label_type() -> Any:
+    """Return a type for text that makes no Python object of a label, if pyarrow allows one."""
+    if find_spec("pyarrow") is None:
+        return object
+    import pyarrow as pa
+
+    return pd.ArrowDtype(pa.string())
+
+
+class _Block(NamedTuple):
+    text: bytes
+    above: int  # lines of the file
+    plan: Plan
+    options: Options
+
+    def parse(self) -> _Rows:
+        plan = self.plan
+        label_fields, number_fields = ([plan.used[j] for j in role] for role in plan.roles[1:])
+        frame = self._read(label_fields)
+        for field in set(range(plan.width)).difference(plan.used):
+            if not (blank := _blank(frame[field])).all():
+                raise self._error(
+                    frame, int(np.argmin(blank)), None, "has a value in an empty column"
+                )
+        before = len(frame)
+        frame = _without_empty_rows(frame, [*reversed(number_fields), *label_fields])
+        labels = [self._labels(frame, field) for field in label_fields]
+        return _Rows(labels, self._numbers(frame, number_fields), before - len(frame))
+
+    def _read(self, label_fields: list[int]) -> pd.DataFrame:
+        dialect, width, thousands = self.plan.dialect, self.plan.width, self.options.thousands
+        if b"\0" in self.text:
+            line = self.above + self.text.count(b"\n", 0, self.text.index(b"\0")) + 1
+            raise ValueError(f"line {line} has a NUL character")
+        # pandas lets a first line be too long, so it is given one of the right width to discard.
+        numbering = dialect.separator.join(map(str, range(width))).encode() + b"\n"
+        first_line = self.text[: self.text.find(b"\n") + 1 or None].decode()
+        first = dialect.split([first_line])[0][1] if first_line else []
+        if len(first) > width:
+            raise ValueError(self._too_long(1, len(first)))
+        try:
+            return pd.read_csv(
+                io.BytesIO(numbering + self.text),
+                sep=r"\s+" if dialect.separator == " " else dialect.separator,
+                quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
+                skipinitialspace=dialect.padded,
+                header=0,
+                names=range(width),
+                dtype=dict.fromkeys(label_fields, _label_type()),
+                keep_default_na=False,
+                na_values=[""],
+                skip_blank_lines=False,
+                thousands=thousands,
+                decimal="," if thousands == "." else ".",
+                low_memory=False,
+            )
+        except pd.errors.ParserError as error:
+            if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
+                raise ValueError(self._too_long(int(found[1]) - 1, int(found[2]))) from None
+            if found := re.search(r"inside string starting at row (\d+)", str(error)):
+                raise ValueError(
+                    f"line {self.above + int(found[1])} has an unclosed quote"
+                ) from None
+            raise
+
+    def _too_long(self, line: int, fields: int) -> str:
+        text = self.text.split(b"\n", line)[line - 1].decode()
+        return f"line {self.above + line}, {show(text)}, has {fields} fields, not {self.plan.width}"
+
+    def _place(self, frame: pd.DataFrame, row: int, field: int | None) -> str:
+        line = frame.index[row]
+        if self.plan.dialect.quoted and b'"' in self.text:  # a row may take several lines
+            lines = io.StringIO(self.text.decode()).readlines()
+            line = self.plan.dialect.split(lines)[line][0]
+        if field is None or self.plan.width == 1:
+            return f"line {self.above + line + 1}"
+        names = self.plan.names
+        name = show(names[self.plan.used.index(field)]) if names else f"field {field + 1}"
+        return f"line {self.above + line + 1}, {'column ' * bool(names)}{name}"
+
+    def _error(self, frame: pd.DataFrame, row: int, field: int | None, fault: str) -> ValueError:
+        return ValueError(f"{self._place(frame, row, field)} {fault}")
+
+    def _labels(self, frame: pd.DataFrame, field: int) -> Any:
+        column, missing, dialect = frame[field], self.options.missing, self.plan.dialect
+        if column.hasnans:
+            if missing is None and self.plan.roles.layout == "records":
+                advice = "pass --missing LABEL (missing= in Python) to count it under a label"
+                raise self._error(frame, int(column.isna().argmax()), field, f"is empty; {advice}")
+            column = column.fillna(missing or "")
+        if dialect.quoted and b'"' in self.text:
+            swallowed = column.str.contains(f"{re.escape(dialect.separator)}[^\n]*\n")
+            if swallowed.any():
+                fault = "has an unclosed quote, which takes in the lines that follow"
+                raise self._error(frame, int(swallowed.argmax()), field, fault)
+        return column
+
+    def _numbers(self, frame: pd.DataFrame, fields: list[int]) -> NDArray[Any]:
+        """Return the checked counts in the narrowest type that holds them."""
+        if not fields:
+            return np.empty((len(frame), 0), np.uint8)
+        numbers = frame[fields]
+        for field, dtype in zip(fields, numbers.dtypes, strict=True):
+            if dtype.kind not in "iuf":
+                numbers = numbers.copy(deep=False)
+                numbers[field] = self._from_text(frame, field)
+
+        def place(position: int) -> str:
+            row, column = divmod(position, len(fields))
+            return f"on {self._place(frame, row, fields[column])},"
+
+        _, packed, large = tally(numbers.to_numpy(), place)
+        return unpack(packed, large)
+
+    def _from_text(self, frame: pd.DataFrame, field: int) -> Any:
+        """Convert a column that pandas left as text: only an empty line may have caused that."""
+        column = frame[field]
+        numbers = pd.to_numeric(column.astype(str), errors="coerce")
+        if (faulty := (numbers.isna() & column.notna()).to_numpy()).any():
+            row = int(np.argmax(faulty))
+            text = str(column.iloc[row])
+            grouped = re.fullmatch(r"\s*\d+([ ,.'_])\d{3}(\1\d{3})*\s*", text)
+            advice = f"; if it has thousands, pass --thousands {grouped[1]!r}" if grouped else ""
+            raise self._error(frame, row, field, f"has {show(text)}, which is not a count{advice}")
+        return numbers
+
+
+def _blank(column: Any) -> NDArray[np.bool_]:
+    blank = column.isna()
+    if column.dtype.kind not in "biuf" and not blank.all():
+        blank |= column.astype(str).str.strip() == ""
+    return np.asarray(blank, bool)
+
+
+def _without_empty_rows(frame: pd.DataFrame, fields: list[int]) -> pd.DataFrame:
+    """Drop the rows with nothing in them but white space."""
+    last = frame[frame.columns[-1]]
+    if not last.hasnans:
+        return frame
+    suspects = frame[last.isna()]
+    for field in [*fields, *frame.columns.difference(fields)]:
+        if suspects.empty:
+            return frame
+        suspects = suspects[_blank(suspects[field])]
+    return frame.drop(suspects.index)

@@ -1,0 +1,78 @@
+"""The separator and the quoting of delimited text, from its first lines."""
+
+import csv
+import re
+from collections import Counter
+from typing import NamedTuple
+
+_SEPARATORS = "\t;,|"  # in order of preference: "a;1,234" has a count with a comma in it
+_ONE_COLUMN = "\x1f"
+_QUOTED = re.compile(r'"[^"]*"')
+_SNIFFED_LINES = 12
+
+
+class Dialect(NamedTuple):
+    separator: str  # a space stands for any run of spaces and tabs
+    quoted: bool
+    padded: bool  # whether spaces follow each separator
+
+    def split(self, lines: list[str]) -> list[tuple[int, list[str]]]:
+        """Return each row's fields, after the number of lines above it."""
+        if self.separator == " ":
+            lines = [line.replace("\t", " ").strip() for line in lines]
+        reader = csv.reader(
+            lines,
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            skipinitialspace=self.padded,
+        )
+        rows, above = [], 0
+        try:
+            for row in reader:
+                rows.append((above, row))
+                above = reader.line_num
+        except csv.Error as error:
+            raise ValueError(
+                f"line {above + 1} has an unclosed quote or is too long: {error}"
+            ) from None
+        return rows
+
+
+def sniff_dialect(lines: list[str], separator: str | None) -> Dialect:
+    text = "".join(lines)
+    bare = [line for line in _QUOTED.sub("q", text.replace("\\", "")).split("\n") if line.strip()]
+    separator = separator or _sniff_separator(bare)
+    quoted = True
+    if separator in ("\t", " ", _ONE_COLUMN):
+        # Such files are often written with no quoting, and a word may well start with a quote.
+        fields = re.split(f"[{separator}\n]", text) if '"' in text and separator != " " else []
+        stray = any(f.startswith('"') and (len(f) < 2 or not f.endswith('"')) for f in fields)
+        quoted = '"' in text and not stray and (separator != " " or text.count('"') % 2 == 0)
+    tail = "\n".join(bare[len(bare) // 2 :])
+    padded = separator == " " or 0 < tail.count(separator) == tail.count(separator + " ")
+    return Dialect(separator, quoted, padded)
+
+
+def _sniff_separator(lines: list[str]) -> str:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    # The sniffer wants lines that agree. It gets the last few, which are clear of any title, and
+    # then fewer of them, so that a faulty line is reported as such and does not hide the separator.
+    divided = [line[:2000] for line in lines[:1000] if any(s in line for s in _SEPARATORS)]
+    divided = [line.replace("'", "").replace('"', "") for line in divided[-_SNIFFED_LINES:]]
+    for start in range(len(divided)):
+        try:
+            found = sniffer.sniff("\n".join(divided[start:]), _SEPARATORS).delimiter
+        except csv.Error:
+            continue
+        if 2 * sum(found in line for line in lines) >= len(lines) - min(len(lines) // 2, 4):
+            return found
+    fields = [line.split() for line in lines[len(lines) // 4 :][:1000]]
+    widths = Counter(map(len, fields))
+    if len(widths) == 1 and min(widths) > 1:
+        numbered = (
+            all(row[end].replace(".", "").isdecimal() for row in fields[1:]) for end in (0, -1)
+        )
+        if any(numbered):
+            return " "
+    return _ONE_COLUMN

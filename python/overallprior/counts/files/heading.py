@@ -1,0 +1,223 @@
+"""Where a text table starts, whether it has a header, and which of its columns hold numbers."""
+
+import math
+import re
+from collections import Counter
+from itertools import pairwise
+from typing import NamedTuple
+
+from ..checks import show
+from .dialect import Dialect, sniff_dialect
+from .layout import Roles, assign_roles, chosen_columns, names_counts, names_labels
+from .options import Options, ambiguous
+
+# Anything written like a number, so that a faulty count is refused and not taken for a label.
+_NUMBER_LIKE = re.compile(r"\s*[-+−(]?[.,]?\d[\d.,'_\s]*([eE][-+]?\d+)?[)%]?\s*")
+_PLAIN_NUMBER = re.compile(r"\s*[-+]?(0|[1-9]\d*)([.,]\d+)*([eE][-+]?\d+)?\s*")
+_NO_VALUE = re.compile(r"(?i)\s*(|\?|-+|\.|#?n/?a|nan|null|none|[-+]?inf(inity)?|true|false)\s*")
+_COMMENT = re.compile(r"#([\s#]|$)")
+_SAMPLE_BYTES, _SAMPLE_LINES, _TYPED_FIELDS = 1 << 16, 40, 20_000
+
+Row = list[str]
+
+
+class Plan(NamedTuple):
+    dialect: Dialect
+    width: int  # fields a line, unused ones too
+    used: list[int]  # the fields that are not empty throughout; the rest refers to these
+    roles: Roles
+    names: list[str] | None
+    title_lines: int
+    first_line: int  # the number of lines above the data
+
+
+def plan_reading(block: bytes, options: Options) -> Plan:
+    """Work out from a file's first block how to read the whole."""
+    if b"\0" in block:
+        raise ValueError("this is not text, or its encoding needs --encoding (encoding= in Python)")
+    skip = options.skip or 0
+    count = max(block.count(b"\n", 0, _SAMPLE_BYTES), _SAMPLE_LINES)
+    lines = [f"{line.decode()}\n" for line in block.split(b"\n", skip + count)[skip : skip + count]]
+    dialect = sniff_dialect(lines, options.sep)
+    numbered = [(above + skip, row) for above, row in dialect.split(lines)]
+    filled = [row for _, row in numbered if _filled(row)]
+    if not filled:
+        raise ValueError("there is no data")
+    width = max(Counter(map(len, filled[-1000:])).items(), key=lambda item: item[::-1])[0]
+    used = [j for j in range(width) if any(j < len(row) and row[j].strip() for row in filled)]
+    rows = [row for _, row in numbered]
+    if len(used) < width:
+        rows = [[row[j] for j in used if j < len(row)] + row[width:] for row in rows]
+    numeric = _numeric_columns(rows, len(used))
+    start = 0 if options.skip is not None else _title_length(rows, numeric)
+    start = next(i for i in range(start, len(rows)) if _filled(rows[i]))
+    first, body = rows[start], [row for row in rows[start + 1 :] if _filled(row)]
+    header = options.header
+    if header is None:
+        header = _has_header(first, body, numeric, block, options)
+    names = _names(first, len(used), numbered[start][0]) if header else None
+    body = body if header else [first, *body]
+    if not body:
+        raise ValueError("there is a header but no data")
+    roles = _roles(names, body, numeric, options)
+    _refuse_dotted_thousands(body, roles, options)
+    first_line = [*(above for above, _ in numbered), skip + len(lines)][start + header]
+    return Plan(dialect, width, used, roles, names, numbered[start][0], first_line)
+
+
+def _filled(row: Row) -> int:
+    return sum(1 for field in row if field.strip()) if len(row) != 1 else bool(row[0].strip())
+
+
+def _numeric_columns(rows: list[Row], width: int) -> list[bool]:
+    whole = [row for row in rows if len(row) >= width and _filled(row) >= min(width, 2)]
+    typed = (whole[1:] or whole)[: max(min(_TYPED_FIELDS // width, 500), 5)]
+    numeric = []
+    for j in range(width):
+        values = [row[j] for row in typed if not _NO_VALUE.fullmatch(row[j])]
+        numbers = sum(bool(_NUMBER_LIKE.fullmatch(value)) for value in values)
+        if not values and whole:  # "a,1" above "b,NA"
+            numeric.append(bool(_NUMBER_LIKE.fullmatch(whole[0][j])) or (j > 0 and numeric[-1]))
+        else:
+            numeric.append(2 * numbers >= max(len(values), 1))
+    return numeric
+
+
+def _is_heading(row: Row, numeric: list[bool]) -> bool:
+    """Whether a row has words above the columns of numbers. R writes no name above row labels."""
+    if len(row) < len(numeric) - 1 or len(row) < min(len(numeric), 2) or any(row[len(numeric) :]):
+        return False
+    row = [""] * (len(numeric) - len(row)) + row
+    above = [field for field, holds in zip(row, numeric, strict=False) if holds]
+    above = above[1:] if numeric[0] and len(above) > 1 else above  # the first may be a label
+    words = sum(not _NUMBER_LIKE.fullmatch(f) and not _NO_VALUE.fullmatch(f) for f in above)
+    return 2 * words > len(above) if above else _filled(row) == len(numeric)
+
+
+def _title_length(rows: list[Row], numeric: list[bool]) -> int:
+    """Return the number of rows above the table. One that might be faulty data is not skipped."""
+    width, counted = len(numeric), any(numeric)
+    for i, row in enumerate(rows):
+        if not _filled(row):
+            continue
+        following = next((other for other in rows[i + 1 :] if _filled(other)), None)
+        if following is None:
+            return i
+        spaced, headed = not _filled(rows[i + 1]), _is_heading(following, numeric)
+        lone, phrase = _filled(row) == 1 and bool(row[0].strip()), " " in row[0].strip()
+        if _COMMENT.match(row[0]):
+            is_title = width == 1 or not counted or headed or not _is_heading(row, numeric)
+        elif width == 1:
+            is_title = phrase and (spaced or names_labels(following[0]) or (counted and headed))
+        elif lone:
+            beside_title = _filled(following) == 1 and bool(following[0].strip())
+            is_title = len(row) == 1 or spaced or beside_title or (headed and (counted or phrase))
+        elif counted and headed and not _NUMBER_LIKE.fullmatch(row[-1]):
+            is_title = spaced or len(row) != width or (phrase and names_counts(following[-1]))
+        else:
+            is_title = spaced and phrase and len(row) != width
+        if not is_title:
+            return i
+    return 0
+
+
+def _has_header(
+    first: Row, body: list[Row], numeric: list[bool], block: bytes, options: Options
+) -> bool:
+    if not any(numeric):
+        return _heads_records(first, body, block)
+    if _is_heading(first, numeric):
+        return True
+    if len(first) < 2 or not _is_numbered(first[1:]):
+        return False
+    # Numbers can name columns too.
+    if not first[0].strip() or (
+        len(first) > 2 and not first[0].startswith("#") and _tops(first, body)
+    ):
+        return True
+    if first[0].startswith("#") and not any(row[0].startswith("#") for row in body):
+        return len(first) > 2
+    numbers = [int(field) for field in first[1:] if field.strip().isdecimal()]
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
+    years = len(numbers) > 1 and min(steps) > 0 and numbers[0] >= 1800 and numbers[-1] <= 2200
+    if options.layout != "records" and (years or (len(numbers) > 4 and steps == {1})):
+        raise ambiguous(
+            f"the first line, {show(first)}, may be names or counts", "--header", "--no-header"
+        )
+    return False
+
+
+def _is_numbered(fields: Row) -> bool:
+    return len(set(fields)) == len(fields) and all(map(_NUMBER_LIKE.fullmatch, fields))
+
+
+def _tops(first: Row, body: list[Row]) -> bool:
+    """Whether the first field is a name such as "gene" above labels that are not such names."""
+    return names_labels(first[0]) and not any(names_labels(row[0]) for row in body[:100])
+
+
+def _heads_records(first: Row, body: list[Row], block: bytes) -> bool:
+    """Text above text is a header if no record would be so unlike the others."""
+    columns = [Counter(row[j] for row in body if j < len(row)) for j in range(len(first))]
+    if not body or any(field in column for field, column in zip(first, columns, strict=True)):
+        return False
+    if len(first) == 1 and (b"\n" + block).count(f"\n{first[0]}\n".encode()) > 1:
+        return False
+    if any(names_labels(field) and not field.startswith("#") for field in first):
+        return True
+    digits = [sum(bool(re.search(r"\d", label)) for label in column) for column in columns]
+    for field, column, with_digits in zip(first, columns, digits, strict=True):
+        if with_digits == len(column) > 1:
+            return not re.search(r"\d", field)
+    # Good and Turing: a record's label is new with about the share of labels seen once.
+    chance = math.prod((list(c.values()).count(1) + 1) / (len(body) + 1) for c in columns)
+    if chance < (0.01 if len(first) == 1 else 0.25):
+        return True
+    if chance >= 0.5 and len(first) == 1:
+        return False
+    raise ambiguous(
+        f"the first line, {show(first)}, may be names or a record", "--header", "--no-header"
+    )
+
+
+def _names(first: Row, width: int, above: int) -> Row:
+    if len(first) < width - 1 or any(first[width:]):
+        raise ValueError(f"line {above + 1} has {len(first)} names for {width} columns")
+    return [name.strip() for name in [""] * (width - len(first)) + first[:width]]
+
+
+def _roles(names: Row | None, body: list[Row], numeric: list[bool], options: Options) -> Roles:
+    chosen = chosen_columns(names, len(numeric), options)
+    biom = names is not None and names[0].startswith("#") and len(names) > 2
+    if biom and options.columns is None and not numeric[-1] and numeric[1]:
+        chosen.pop()  # BIOM ends each row with its taxonomy
+    lead = chosen[0]
+    if numeric[lead] and len(chosen) > 1:
+        values = [row[lead] for row in body[:1000] if lead < len(row)]
+        texts = sum(not _PLAIN_NUMBER.fullmatch(value) for value in values)
+        name = None if names is None else names[lead]
+        named = name is not None and (not name or names_labels(name))
+        if (named and (len(chosen) > 2 or not name)) or texts > (len(chosen) > 2):
+            numeric = [holds and j != lead for j, holds in enumerate(numeric)]
+        elif names and len(chosen) > 2 and options.row_labels is None and _are_identifiers(values):
+            if options.layout in (None, "matrix") and all(numeric[j] for j in chosen):
+                question = f"the first column, {show(name)}, may be row labels or counts"
+                raise ambiguous(question, "--row-labels", "--no-row-labels")
+    return assign_roles(chosen, numeric, names, options)
+
+
+def _are_identifiers(values: Row) -> bool:
+    if len(set(values)) < len(values) or not all(value.strip().isdecimal() for value in values):
+        return False
+    steps = {int(later) - int(earlier) for earlier, later in pairwise(values)}
+    return len(values) >= 10 or (len(values) >= 3 and steps == {1})
+
+
+def _refuse_dotted_thousands(body: list[Row], roles: Roles, options: Options) -> None:
+    """Among counts written without decimals, "2.000" is more likely two thousand than two."""
+    rows = body[: _TYPED_FIELDS // (len(roles.numbers) + 1) + 1]
+    fields = [row[j].strip() for row in rows for j in roles.numbers if j < len(row)]
+    dotted = [field for field in fields if field.endswith(".000") and len(field) <= 7]
+    if options.thousands is None and dotted and any(field.isdecimal() for field in fields):
+        question = f"the count {show(dotted[0])} may have a decimal point or a thousands separator"
+        raise ambiguous(question, "--thousands .", "--thousands ,")

@@ -1,0 +1,65 @@
+"""A file or a stream as decompressed bytes, and those as blocks of whole lines."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+from ..._progress import progress
+
+_BUFFER = 1 << 16
+BLOCK_BYTES = 1 << 21
+
+
+class _Metered(io.RawIOBase):
+    """Reports what is read from a stream of bytes or text. Only its end makes a read short."""
+
+    def __init__(self, stream: IO[Any], report: Callable[[int], None]) -> None:
+        self._stream, self._report, self._ahead = stream, report, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._ahead
+        while len(data) < len(buffer) and (more := self._stream.read(len(buffer) - len(data))):
+            data += more.encode() if isinstance(more, str) else more
+        data, self._ahead = data[: len(buffer)], data[len(buffer) :]
+        buffer[: len(data)] = data
+        self._report(len(data))
+        return len(data)
+
+
+@contextmanager
+def decompressed(stream: IO[Any], size: int | None) -> Iterator[io.BufferedReader]:
+    """Yield the stream's content, with a progress bar if reading it takes long."""
+    with progress(size, "Reading", "B") as bar:
+        content = io.BufferedReader(_Metered(stream, bar.update), _BUFFER)
+        if not content.peek().startswith(b"\x1f\x8b"):
+            yield content
+            return
+        try:
+            with gzip.open(content) as inner:
+                yield io.BufferedReader(inner, _BUFFER)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise ValueError(f"the gzip data is damaged: {error}") from None
+
+
+def line_blocks(content: IO[bytes], encoding: str) -> Iterator[bytes]:
+    """Yield whole lines as UTF-8 with Unix line ends."""
+    utf8 = codecs.lookup(encoding).name == "utf-8"
+    try:
+        with io.TextIOWrapper(content, "utf-8-sig" if utf8 else encoding) as text:
+            while block := text.read(BLOCK_BYTES):
+                yield (block + text.readline()).encode()
+    except UnicodeDecodeError as error:
+        near = error.object[max(error.start - 20, 0) : error.end + 20]
+        raise ValueError(
+            f"byte {error.object[error.start]:#04x} in {near!r} is not {encoding} text; name the "
+            "file's encoding with --encoding (encoding= in Python), such as cp1252 or utf-16"
+        ) from None
