@@ -26,6 +26,7 @@ _LAST_COEFFICIENTS = (
 )
 _FIRST_EDGES = np.array([-3.0, -1.5, 0.0, 1.5, 3.0])
 _GROWTH = 1.5  # an added panel ends this many times as far out as it starts
+_GROWN_EDGES = np.outer(_FIRST_EDGES[[0, -1]], _GROWTH ** np.arange(1, 14)).ravel()
 _FARTHEST = 700.0  # sinh overflows soon after
 _LOG_NEGLIGIBLE = -32.0
 _ROUNDS = 60
@@ -64,6 +65,9 @@ class Slices:
             limits = self._to_t(np.stack([low, np.maximum(low, high)], axis=1))
             first = np.broadcast_to(_FIRST_EDGES, (len(limits), len(_FIRST_EDGES)))
             edges = np.hstack([first, self._to_t(np.asarray(breaks, dtype=float))])
+            if np.size(breaks):  # the way out to a far break is divided as if it had been grown
+                ends = edges.min(axis=1, keepdims=True), edges.max(axis=1, keepdims=True)
+                edges = np.hstack([edges, np.clip(_GROWN_EDGES, *ends)])
             edges = np.sort(np.clip(edges, limits[:, :1], limits[:, 1:]), axis=1)
             self.log_totals = np.full(len(limits), -np.inf)
             self._panels = self._refine(edges, limits, tolerance)
@@ -96,6 +100,10 @@ class Slices:
             f = np.exp(log_f - np.where(peak > -np.inf, peak, 0.0)[:, None])
             log_mass = peak + np.log(half * (f @ _WEIGHTS))
             log_error = peak + np.log(half * np.abs(f @ _LAST_COEFFICIENTS).sum(axis=1))
+            # A steep rise toward an edge may hide mass beyond the last point, a quarter step away.
+            rise = log_f[:, [0, -1]] - log_f[:, [1, -2]]
+            hidden = np.where((rise > 4) & (rise < np.inf), log_f[:, [0, -1]] + rise / 4, -np.inf)
+            log_error = np.maximum(log_error, hidden.max(axis=1) + np.log(half))
             totals = self.log_totals.copy()
             np.logaddexp.at(totals, row, log_mass)
             total = totals[row]

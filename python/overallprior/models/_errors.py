@@ -1,0 +1,122 @@
+"""What a location-scale model needs to know of its error distribution, read from its density."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._typing import FloatArray, IntArray
+
+_TOLERANCE = 1e-4  # on exponents, which are estimated
+
+
+class Errors:
+    """A continuous SciPy distribution, frozen or not, in the old or the new interface."""
+
+    def __init__(self, law: Any) -> None:
+        from scipy import stats
+
+        if isinstance(law, stats.rv_continuous):
+            if law.numargs:
+                raise TypeError(f"errors needs its shapes: pass {law.name}({law.shapes})")
+            law = law()
+        quantile = getattr(law, "ppf", None) or getattr(law, "icdf", None)
+        if isinstance(law, type) or quantile is None or not hasattr(law, "logpdf"):
+            raise TypeError(
+                f"errors must be a continuous SciPy distribution, such as stats.t(4), not {law!r}"
+            )
+        if np.ndim(quantile(0.5)):
+            raise ValueError("errors must be one distribution, but its parameters are arrays")
+        lower, self.median, upper = map(float, quantile(np.array([0.25, 0.5, 0.75])))
+        if hasattr(law, "pmf") and law.pmf(self.median) > 0:
+            raise TypeError(f"errors must be continuous, but {law!r} is discrete")
+        if not 0 < upper - lower < math.inf:
+            raise ValueError(f"errors has invalid parameters: its quartiles are {lower}, {upper}")
+        self._law = law
+        self.spread = upper - lower
+        self.support = tuple(map(float, law.support()))
+
+    def logpdf(self, z: FloatArray) -> FloatArray:
+        """The log density."""
+        with np.errstate(all="ignore"):
+            return np.asarray(self._law.logpdf(z))
+
+    @cached_property
+    def kinks(self) -> list[float]:
+        """Those of 0 and the median at which the log density is not smooth.
+
+        A kink elsewhere is found by the quadrature, which takes longer.
+        """
+        lower, upper = self.support
+        steps = self.spread * np.array([[1e-3], [1e-4]]) * [-1, 0, 1]
+        kinks = []
+        for point in {0.0, self.median if abs(self.median) > 1e-12 * self.spread else 0.0}:
+            if lower < point < upper:
+                with np.errstate(invalid="ignore"):
+                    wide, narrow = np.abs(self.logpdf(point + steps) @ [1, -2, 1])
+                if not narrow < wide / 80 + 1e-12:  # smooth, it would shrink a hundredfold
+                    kinks.append(point)
+        return kinks
+
+    def _exponent(self, origin: float, distances: FloatArray) -> float:
+        """The k for which the density goes as distance**k, or NaN if it follows no power."""
+        points = origin + self.spread * distances
+        with np.errstate(all="ignore"):
+            first, last = np.diff(self.logpdf(points)) / np.diff(np.log(np.abs(points - origin)))
+            return float(last) if abs(last - first) < 0.01 * abs(last) else math.nan
+
+    def _tail_index(self, side: int) -> float:
+        """The nu for which the lower (-1) or upper (1) tail's probability goes as |z|**-nu."""
+        exponent = self._exponent(self.median, side * np.array([1e6, 1e8, 1e10]))
+        return math.inf if math.isnan(exponent) else -exponent - 1
+
+    def _pole(self, point: float, side: int) -> float:
+        """The k for which the density goes as distance**-k beside a point; 0 if it is bounded."""
+        exponent = self._exponent(point, side * np.array([1e-7, 1e-9, 1e-11]))
+        return -exponent if exponent < -_TOLERANCE else 0.0
+
+    @cached_property
+    def _poles(self) -> tuple[float, float, float]:
+        """The orders of the poles at the lower end, at the kinks and at the upper end."""
+        inner = max((self._pole(kink, side) for kink in self.kinks for side in (-1, 1)), default=0)
+        return self._pole(self.support[0], 1), inner, self._pole(self.support[1], -1)
+
+    def require_proper(self, values: FloatArray, repeats: IntArray) -> None:
+        """Refuse ties that let the likelihood outgrow the prior, given the sorted distinct values."""
+        if repeats.max() == 1:
+            return
+        below = np.cumsum(repeats) - repeats
+        above = repeats.sum() - below - repeats
+        with np.errstate(invalid="ignore"):
+            pull = np.where(below, self._tail_index(-1) * below, 0)
+            pull += np.where(above, self._tail_index(1) * above, 0)
+        collapses = (repeats > 1) & (pull <= (repeats - 1) * (1 + _TOLERANCE))
+        orders = np.full(len(values), self._poles[1], dtype=float)
+        orders[[0, -1]] = np.maximum(self._poles[::2], self._poles[1])
+        for faulty, condition in (
+            (collapses, "tails of index nu need nu (n - j) > j - 1"),
+            (orders * repeats >= 1 - _TOLERANCE, "a pole of order k needs j k < 1"),
+        ):
+            if faulty.any():
+                place = faulty.argmax()
+                raise ValueError(
+                    f"ties make the posterior improper: j = {repeats[place]} of the "
+                    f"n = {repeats.sum()} values of x equal {values[place]}, and errors with "
+                    f"{condition}"
+                )
+
+    def posterior_tail_index(self, n: int) -> float:
+        """The order from which the posterior moments of mu and sigma cease to exist."""
+        return min(n - 1, n * (1 - max(self._poles)) * (1 - _TOLERANCE * any(self._poles)))
+
+    def log_scale_range(self, least: FloatArray, most: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The range of log sigma that puts least / sigma and most / sigma in the support."""
+        lower, upper = self.support
+        low, high = np.zeros(len(least)), np.full(len(least), np.inf)
+        for gap, end in ((-least, -lower), (most, upper)):  # each asks that gap <= sigma * end
+            if end > 0:
+                low = np.maximum(low, gap / end)
+            elif end < 0:
+                high = np.minimum(high, np.maximum(gap / end, 0))
+        return np.log(low), np.log(high)

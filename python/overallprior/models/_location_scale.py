@@ -1,0 +1,183 @@
+"""Location-scale models with any continuous error distribution.
+
+Each marginal integrates the other parameter out, on data standardised to about unit spread.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._typing import FloatArray, IntArray
+from ..distributions import Affine, Distribution, Quadrature, Transformed, log_marginal
+from ..distributions.base import Values
+from ..distributions.marginal import LogJoint, Slices
+from ._data import as_sample, choose_prior, require_spread
+from ._errors import Errors
+from ._laws import SINH, missing_moments, scaled_exp
+from ._result import Draws, ModelPosterior, log_density_at
+
+# With this few distinct values, sigma can be tiny, and mu then lies in a spike at each of them.
+_FEW_VALUES = 12
+_BLOCK = 2**16  # errors evaluated in one call
+_DRAWS_AT_ONCE = 1024
+
+
+def location_scale(x: ArrayLike, errors: Any, prior: str = "overall") -> "LocationScalePosterior":
+    """The posterior of `mu` and `sigma` where x = mu + sigma * error.
+
+    Parameters
+    ----------
+    x : array_like
+        At least two distinct values.
+    errors : continuous scipy.stats distribution
+        The law of the errors, such as ``stats.cauchy``, ``stats.t(4)`` or ``stats.Logistic()``.
+    prior : {"overall"}
+        1/sigma, the reference prior for either parameter.
+
+    Returns
+    -------
+    LocationScalePosterior
+        With `mu` and `sigma`.
+    """
+    values = as_sample(x, "x", 2)
+    require_spread(values, "x")
+    return LocationScalePosterior(values, Errors(errors), prior)
+
+
+class LocationScalePosterior(ModelPosterior):
+    """The result of `location_scale`."""
+
+    model = "location_scale"
+    quantities = ("mu", "sigma")
+
+    def __init__(self, x: FloatArray, errors: Errors, prior: str) -> None:
+        self.prior = choose_prior(prior, ["overall"])
+        self.n = len(x)
+        self._errors = errors
+        values, self._repeats = np.unique(x, return_counts=True)
+        errors.require_proper(values, self._repeats)
+        lower, self._middle, upper = map(float, np.quantile(x, [0.25, 0.5, 0.75], method="nearest"))
+        self._unit = (upper - lower or float(values[-1] - values[0])) / errors.spread
+        self._values = values
+        self._y = (values - self._middle) / self._unit
+        self._relative_width = 1 / math.sqrt(self.n)
+        if len(values) <= _FEW_VALUES:
+            self._anchors = np.arange(len(values))
+        else:
+            tied = np.flatnonzero(self._repeats > self.n / _FEW_VALUES)
+            self._anchors = np.union1d(np.flatnonzero(values == self._middle), tied)
+
+    def log_prior(self, mu: ArrayLike, sigma: ArrayLike) -> Values:
+        """The log prior density of (mu, sigma), up to a constant."""
+        return log_density_at(
+            lambda _, sigma: -np.log(sigma), (mu, -math.inf, math.inf), (sigma, 0, math.inf)
+        )
+
+    def _log_likelihood(
+        self, gaps: FloatArray, row: IntArray, factor: ArrayLike, shift: ArrayLike
+    ) -> FloatArray:
+        """The sum of the errors' log densities at gaps[row] * factor - shift."""
+        rows, factors, shifts = np.broadcast_arrays(row, factor, shift)
+        result = np.empty(rows.shape)
+        step = 1 + _BLOCK // (gaps.shape[1] * rows.shape[1])
+        for start in range(0, len(rows), step):
+            part = slice(start, start + step)
+            z = gaps[row[part]] * factors[part, :, None] - shifts[part, :, None]
+            result[part] = self._errors.logpdf(z) @ self._repeats
+        return result
+
+    def _log_sigma(self, u: FloatArray) -> FloatArray:
+        """Integrates over d = (mu - anchor) / sigma, in the stretch of line nearest each anchor."""
+        errors, anchors = self._errors, self._values[self._anchors]
+        edges = np.concatenate([[-np.inf], np.diff(anchors) / 2, [np.inf]]) / self._unit
+        gaps = (self._values - anchors[:, None]) / self._unit
+        anchor = np.tile(np.arange(len(anchors)), len(u))
+        precision = np.repeat(np.exp(-u), len(anchors))
+        below = np.where(anchor == 0, edges[0], -edges[anchor])
+        low = np.maximum(below * precision, gaps[anchor, -1] * precision - errors.support[1])
+        high = np.minimum(
+            edges[anchor + 1] * precision, gaps[anchor, 0] * precision - errors.support[0]
+        )
+
+        def log_joint(d: FloatArray, row: IntArray) -> FloatArray:
+            return self._log_likelihood(gaps, anchor[row], precision[row], d)
+
+        width = errors.spread * (1.0 if len(anchors) > 1 else self._relative_width)
+        kinks = [gaps[anchor] * precision[:, None] - kink for kink in errors.kinks]
+        breaks = np.hstack([np.empty((len(anchor), 0)), *kinks])
+        breaks = np.clip(breaks, -errors.median - 20 * width, -errors.median + 20 * width)
+        cells = log_marginal(log_joint, -errors.median, width, (low, high), breaks)
+        return np.asarray(np.logaddexp.reduce(cells.reshape(len(u), -1), axis=1) + (1 - self.n) * u)
+
+    @cached_property
+    def _positions(self) -> FloatArray:
+        """The observations on the scale u of mu's quadrature: mu = middle + unit * sinh(u)."""
+        return np.arcsinh(self._y)
+
+    def _given_mu(
+        self, u: FloatArray
+    ) -> tuple[LogJoint, FloatArray, float, tuple[FloatArray, FloatArray], FloatArray]:
+        """The joint density as a function of log sigma, with its centre, scale, range and breaks."""
+        errors = self._errors
+        half = (self._positions - u[:, None]) / 2
+        gaps = 2 * np.cosh(u[:, None] + half) * np.sinh(half)  # y - mu, exact beside each y
+
+        def log_joint(v: FloatArray, row: IntArray) -> FloatArray:
+            return self._log_likelihood(gaps, row, np.exp(-v), 0.0) - self.n * v
+
+        low, high = errors.log_scale_range(gaps[:, 0], gaps[:, -1])
+        typical = math.hypot(errors.median, errors.spread / 2)
+        centre = np.log(np.hypot(errors.spread / 2, np.sinh(u)) / typical)
+        kinks = [np.log(gaps / kink) for kink in errors.kinks if kink]
+        nearest = np.log(np.abs(gaps[:, self._anchors]).min(axis=1, keepdims=True) / typical)
+        breaks = np.hstack([*kinks, nearest if len(self._anchors) > 1 else centre[:, None]])
+        breaks = np.where(np.isfinite(breaks), breaks, centre[:, None])
+        return log_joint, centre, self._relative_width, (low, high), breaks
+
+    @cached_property
+    def _location(self) -> Quadrature:
+        errors, positions = self._errors, self._positions
+        lower, upper = errors.support
+        centre = -errors.median
+        return Quadrature(
+            lambda u: log_marginal(*self._given_mu(u)) + SINH.log_derivative(u),
+            centre=math.asinh(centre),
+            scale=self._relative_width * math.hypot(errors.spread, centre) / math.hypot(1, centre),
+            bounds=(
+                positions[-1] if upper <= 0 else -math.inf,
+                positions[0] if lower >= 0 else math.inf,
+            ),
+            breaks=positions if 0 in errors.kinks else positions[self._anchors],
+        )
+
+    def _marginal(self, name: str) -> Distribution:
+        errors = self._errors
+        tail_index = errors.posterior_tail_index(self.n)
+        if name == "mu":
+            lower, upper = errors.support
+            absent = -math.inf if lower >= 0 else math.inf if upper <= 0 else math.nan
+            transform = SINH.then(Affine(self._middle, self._unit))
+            return Transformed(self._location, transform, **missing_moments(tail_index, absent))
+        least = np.log((self._y[-1] - self._y[0]) / (errors.support[1] - errors.support[0]))
+        law = Quadrature(
+            self._log_sigma,
+            centre=max(0, least),
+            scale=self._relative_width,
+            bounds=(least, math.inf),
+        )
+        return Transformed(law, scaled_exp(self._unit), **missing_moments(tail_index))
+
+    def _draw(self, size: int, rng: "np.random.Generator", names: Sequence[str]) -> Draws:
+        u = self._location.rvs(size, rng)
+        log_sigma = np.empty(size)
+        for start in range(0, size, _DRAWS_AT_ONCE):
+            part = slice(start, start + _DRAWS_AT_ONCE)
+            log_sigma[part] = Slices(*self._given_mu(u[part]), tolerance=1e-5).draw(rng)
+        return {
+            "mu": self._middle + self._unit * np.sinh(u),
+            "sigma": self._unit * np.exp(log_sigma),
+        }
