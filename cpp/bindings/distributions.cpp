@@ -92,8 +92,15 @@ void register_quadrature(py::module_& module) {
           }))
       .def(
           "table",
-          [](Law& law, const py::function& log_density, double lower, double upper)
-              -> const Table& { return law.table(batch_callback(log_density), lower, upper); },
+          [](Law& law, const py::function& log_density) {
+            return &law.table(batch_callback(log_density));
+          },
+          py::return_value_policy::reference_internal)
+      .def(
+          "deepened",
+          [](Law& law, const py::function& log_density, double lower, double upper) {
+            return law.deepened(batch_callback(log_density), lower, upper);
+          },
           py::return_value_policy::reference_internal)
       .def("log_tails", &map_law<&Law::log_tails>)
       .def("quantiles", &map_law<&Law::quantiles>);

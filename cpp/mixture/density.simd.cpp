@@ -225,7 +225,7 @@ class Density {
       add(roots_[k], points, points.within(roots_[k]));
     }
     for (std::size_t k = 0; k < roots_.size(); ++k) {
-      add(roots_[k], points, load(&ceilings_[k * lanes]) > points.level - negligible);
+      add(roots_[k], points, load(&ceilings_[k * lanes]) >= points.level - negligible);
     }
     return points.level + vlog(points.sum);
   }

@@ -103,7 +103,9 @@ void Marginal::answer(Query query, std::span<const double> points, std::span<dou
     return law_.log_tails(log_density, query == Query::log_below ? Side::lower : Side::upper, where,
                           out);
   }
-  log_density(where, out);
+  parallel_for(out.size(), 4096, [&](std::size_t begin, std::size_t end) {
+    density()(std::span(where).subspan(begin, end - begin), out.subspan(begin, end - begin));
+  });
   for (std::size_t i = 0; i < points.size(); ++i) {
     const double theta = points[i];
     if (theta == 0 || theta == 1) {
@@ -122,8 +124,7 @@ double Marginal::mode() {
     log_density(where, out);
     for (std::size_t i = 0; i < out.size(); ++i) out[i] -= log_jacobian(where[i]);
   };
-  return log_odds(
-      law_.table(log_density, first_depth, first_depth).highest(height, first_depth - 8));
+  return log_odds(law_.table(log_density).highest(height, first_depth - 8));
 }
 
 Marginals::Marginals(std::vector<MixingPanel> panels, double cells,

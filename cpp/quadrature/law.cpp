@@ -1,6 +1,7 @@
 #include "quadrature/law.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "runtime/threads.hpp"
 
@@ -12,33 +13,59 @@ constexpr double underflow = -800;  // a log whose exponential is 0
 
 }  // namespace
 
-const Table& Law::table(const LogDensity& log_density, double lower_depth, double upper_depth) {
+const Table& Law::table(const LogDensity& log_density) {
+  return *deepened(log_density, domain_.lower_depth, domain_.upper_depth);
+}
+
+const Table* Law::deepened(const LogDensity& log_density, double lower_depth, double upper_depth) {
   const std::pair key{lower_depth, upper_depth};
-  {
-    const std::lock_guard lock(mutex_);
-    if (const auto found = tables_.find(key); found != tables_.end()) return found->second;
+  std::unique_lock lock(mutex_);
+  auto found = tables_.find(key);
+  if (found == tables_.end()) {
+    lock.unlock();  // The density may wait for Python's lock.
+    Domain domain = domain_;
+    domain.lower_depth = lower_depth;
+    domain.upper_depth = upper_depth;
+    const bool is_first = key == std::pair{domain_.lower_depth, domain_.upper_depth};
+    std::optional<Table> built;
+    try {
+      built.emplace(log_density, domain);
+    } catch (const std::domain_error&) {
+      if (is_first) throw;
+    }
+    if (built && !is_first) {
+      const Table& first = table(log_density);
+      const double change = built->height() - first.height() + built->log_mass() - first.log_mass();
+      if (!(std::abs(change) < 1e-2)) built.reset();
+    }
+    lock.lock();
+    found = tables_.try_emplace(key, std::move(built)).first;
   }
-  // Built without the lock, since the density may wait for Python's.
-  Domain domain = domain_;
-  domain.lower_depth = lower_depth;
-  domain.upper_depth = upper_depth;
-  Table built(log_density, domain);
-  const std::lock_guard lock(mutex_);
-  return tables_.try_emplace(key, std::move(built)).first->second;
+  const std::optional<Table>& kept = found->second;
+  return kept ? &*kept : nullptr;
 }
 
 const Table& Law::reaching(const LogDensity& log_density, Side side, double log_tail) {
-  double lower = domain_.lower_depth;
-  double upper = domain_.upper_depth;
-  double& depth = side == Side::lower ? lower : upper;
-  while (depth < std::min(depth_margin - log_tail, deepest)) depth *= depth < 1e4 ? 2 : depth;
-  depth = std::min(depth, deepest);
-  return table(log_density, lower, upper);
+  const bool lower = side == Side::lower;
+  const double first = lower ? domain_.lower_depth : domain_.upper_depth;
+  // Depths double at first, then square.
+  const auto depth_at = [&](int step) {
+    return std::min(std::pow(std::ldexp(first, std::min(step, 8)), 1 << std::max(step - 8, 0)),
+                    deepest);
+  };
+  int step = 0;
+  while (depth_at(step) < std::min(depth_margin - log_tail, deepest)) ++step;
+  for (; step > 0; --step) {
+    const Table* found = lower ? deepened(log_density, depth_at(step), domain_.upper_depth)
+                               : deepened(log_density, domain_.lower_depth, depth_at(step));
+    if (found != nullptr) return *found;
+  }
+  return table(log_density);
 }
 
 void Law::log_tails(const LogDensity& log_density, Side from, std::span<const double> points,
                     std::span<double> out) {
-  const Table& first = reaching(log_density, from, 0);
+  const Table& first = table(log_density);
   parallel_for(out.size(), 1024, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) out[i] = first.log_tail(from, points[i]);
   });
@@ -75,7 +102,7 @@ void Law::log_tails(const LogDensity& log_density, Side from, std::span<const do
 
 void Law::quantiles(const LogDensity& log_density, Side from, std::span<const double> probabilities,
                     std::span<double> out) {
-  reaching(log_density, from, 0).quantiles(from, probabilities, out);
+  table(log_density).quantiles(from, probabilities, out);
   const double trusted =
       std::exp(depth_margin - std::min(domain_.lower_depth, domain_.upper_depth));
   for (std::size_t i = 0; i < out.size(); ++i) {

@@ -186,3 +186,21 @@ def test_scipy_conventions():
 def test_what_is_not_a_density_is_refused(log_density, bounds, message):
     with pytest.raises(ValueError, match=message):
         Quadrature(log_density, bounds=bounds).median()
+
+
+@pytest.mark.parametrize("margin", [1e-3, 0.02, 0.1])
+def test_moments_that_barely_exist(margin):
+    inverse_gamma = Quadrature(lambda u: -(1 + margin) * u - np.exp(-u), EXP)
+    assert_allclose(inverse_gamma.mean(), 1 / margin, rtol=1e-9)
+    assert_allclose(student(2 + margin).var(), (2 + margin) / margin, rtol=1e-9)
+
+
+def test_a_formula_that_is_rounding_error_far_out_does_not_spoil_the_bulk():
+    def log_density(u):
+        a = np.exp(u)
+        return 3 * u - 6 * np.log1p(a) + special.gammaln(a + 2) - special.gammaln(a)
+
+    law = Quadrature(lambda u: np.where(u < 200, u - 2 * np.logaddexp(0, u), u), EXP)
+    assert law.mean() == math.inf
+    assert_allclose(law.isf(1e-20), 1e20, rtol=1e-5)
+    assert_allclose(Quadrature(log_density, EXP).median(), stats.betaprime(4, 1).median(), 1e-6)

@@ -9,7 +9,7 @@ import numpy as np
 from .._core import distributions as _core
 from .._typing import FloatArray
 from .gauss import gauss_legendre
-from .tabulated import SEARCH_DEPTHS, Tabulated
+from .tabulated import Tabulated
 
 # Takes each cell's lower end and the nodes' distances from it, which keeps a spike's digits.
 Integrand = Callable[[FloatArray, FloatArray], FloatArray]
@@ -17,6 +17,8 @@ Integrand = Callable[[FloatArray, FloatArray], FloatArray]
 _TOLERANCE = 1e-12
 _MOST_HALVINGS = 120
 _MOST_CELLS = 4000
+_TRUSTED = _core.DEPTH_MARGIN - _core.DEPTH  # the log of the least tail that a first table resolves
+_DEEPEST = 16 * _core.DEPTH
 
 
 @cache
@@ -28,7 +30,7 @@ def _roughness_matrix() -> FloatArray:
 def _cell_sums(
     table: _core.Table, depth: float, integrand: Integrand, power: int
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Each cell's lower end, log mass and integral, halving the cells that do not resolve it."""
+    """Each cell's ends, log mass and integral, halving the cells that do not resolve it."""
     cells = table.cells(depth)
     done = []
     settled_size = 0.0
@@ -46,40 +48,65 @@ def _cell_sums(
         stuck = (middle == cells[:, 0]) | (middle == cells[:, 1]) | (halvings == _MOST_HALVINGS)
         sums[rough & stuck & (roughness > 1e-7 * size)] *= np.inf  # a pole of the integrand
         rough &= ~stuck & (len(cells) < _MOST_CELLS)
-        done.append(np.stack([cells[:, 0], log_mass, sums])[:, ~rough])
+        done.append(np.column_stack([cells, log_mass, sums])[~rough])
         if not rough.any():
             break
         settled_size += sizes[~rough & np.isfinite(sizes)].sum()
         cells = np.stack([cells[:, 0], middle, middle, cells[:, 1]], axis=1)[rough].reshape(-1, 2)
-    found = np.concatenate(done, axis=1)
-    lower, log_mass, sums = found[:, np.argsort(found[0])]
-    return lower, log_mass, sums
+    found = np.concatenate(done)
+    return found[:, :2], found[:, 2], found[:, 3]
+
+
+def _power_tail(
+    law: Tabulated, integrand: Integrand, power: int, edges: FloatArray, upper: bool
+) -> float:
+    """The integral beyond the last of three edges, if the integrand is a power of the tail mass."""
+    values = integrand(edges[:, None], np.zeros((3, 1)))[:, 0]
+    log_values, log_tails = power * np.log(np.abs(values)), law.log_tail(edges, upper)
+    inner, outer = 1 + np.diff(log_values) / np.diff(log_tails)
+    sign = float(np.sign(values[-1]) ** power)
+    if not outer > 1e-6:
+        return sign * math.inf
+    if abs(inner - outer) > 1e-6 * outer:
+        return math.nan
+    return float(sign * np.exp(log_values[-1] + log_tails[-1]) / outer)
 
 
 def expectation(law: Tabulated, integrand: Integrand, power: int = 1) -> float:
     """The mean of integrand ** power; infinite or NaN unless both tails are seen to die away."""
     depths = [_core.DEPTH, _core.DEPTH]
+    table = law.table()
     while True:
-        table = law.table(*depths)
-        lower, log_mass, sums = _cell_sums(table, max(depths), integrand, power)
+        cells, log_mass, sums = _cell_sums(table, max(depths), integrand, power)
         # Overflow far out says nothing; what the terms were doing before it decides.
-        usable = np.isfinite(sums) | (log_mass > _core.DEPTH_MARGIN - _core.DEPTH)
-        lower, log_mass, sums = lower[usable], log_mass[usable], sums[usable]
+        usable = np.isfinite(sums) | (log_mass > _TRUSTED)
+        cells, log_mass, sums = cells[usable], log_mass[usable], sums[usable]
         if not np.isfinite(sums).all():
             return float(sums.sum())
-        size = np.abs(sums).sum()
-        remainders = [0.0, 0.0]
-        for side, half in enumerate((lower < table.peak, lower >= table.peak)):
-            if not half.any():
-                continue
+        open_tails = {}
+        for side, half in enumerate((cells[:, 0] < table.peak, cells[:, 0] >= table.peak)):
+            reached = max(log_mass[half].min(initial=0), -depths[side])
             # The outer fifth, in e-folds, of what this tail reached.
-            reached = max(log_mass[half].min(), -depths[side])
-            if reached < _core.DEPTH_MARGIN - _core.DEPTH:
-                outer = sums[half & (log_mass < 0.8 * reached)]
-                if np.abs(outer).sum() > _TOLERANCE * size:
-                    remainders[side] = math.copysign(math.inf, outer.sum())
-        open_sides = [s for s in (0, 1) if remainders[s] and depths[s] < SEARCH_DEPTHS[-1]]
-        if not open_sides:
-            return float(sums.sum()) + sum(remainders)
-        for side in open_sides:
-            depths[side] *= 4
+            outer = half & (log_mass < 0.8 * reached)
+            if reached < _TRUSTED and np.abs(sums[outer]).sum() > _TOLERANCE * np.abs(sums).sum():
+                open_tails[side] = [
+                    half & (log_mass < share * reached) for share in (0.4, 0.6, 0.8)
+                ]
+        if not open_tails:
+            return float(sums.sum())
+        deeper = [
+            min(4 * depths[side], _DEEPEST) if side in open_tails else depths[side]
+            for side in (0, 1)
+        ]
+        found = law.deepened(*deeper) if deeper != depths else None
+        if found is None:
+            break
+        table, depths = found, deeper
+    total = 0.0
+    for side, beyond in open_tails.items():
+        edges = np.array(
+            [cells[part, 0].min() if side else cells[part, 1].max() for part in beyond]
+        )
+        total += _power_tail(law, integrand, power, edges, bool(side))
+        sums[cells[:, 0] >= edges[-1] if side else cells[:, 1] <= edges[-1]] = 0
+    return total + float(sums.sum())

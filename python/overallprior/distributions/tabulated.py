@@ -11,9 +11,6 @@ from .._typing import FloatArray
 
 LogDensity = Callable[[FloatArray], ArrayLike]
 
-# How far down, in e-folds of tail mass, a moment or a mode is pursued.
-SEARCH_DEPTHS = (_core.DEPTH, 4 * _core.DEPTH, 16 * _core.DEPTH, 64 * _core.DEPTH)
-
 
 @dataclass
 class Tabulated:
@@ -28,10 +25,14 @@ class Tabulated:
     def __post_init__(self) -> None:
         self._law = _core.Law(self.centre, self.scale, *self.bounds, self.breaks)
 
-    def table(self, lower: float = _core.DEPTH, upper: float = _core.DEPTH) -> _core.Table:
-        """The table that follows the two tails this many e-folds down."""
+    def table(self) -> _core.Table:
+        """The table of the bulk."""
         with np.errstate(all="ignore"):
-            return self._law.table(self.log_density, lower, upper)
+            return self._law.table(self.log_density)
+
+    def deepened(self, lower: float, upper: float) -> _core.Table | None:
+        """The table that follows the tails this many e-folds down, if the formula holds there."""
+        return self._law.deepened(self.log_density, lower, upper)
 
     def logpdf(self, u: FloatArray) -> FloatArray:
         """The normalised log density, by the formula itself."""
@@ -58,11 +59,13 @@ class Tabulated:
             return np.asarray(self.log_density(u)) - log_derivative(u)
 
         depths = [_core.DEPTH, _core.DEPTH]
-        for depth in SEARCH_DEPTHS[:3]:
-            found = self.table(*depths).highest(height, depth)
+        found = self.table().highest(height, _core.DEPTH)
+        for depth in (4 * _core.DEPTH, 16 * _core.DEPTH):
             if np.isfinite(found):
                 break
-            depths[found > 0] = 4 * depth
+            depths[found > 0] = depth
+            if table := self.deepened(*depths):
+                found = table.highest(height, depth)
         return float(np.clip(found, *self.bounds))
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:

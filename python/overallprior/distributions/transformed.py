@@ -104,6 +104,8 @@ class Transformed(Distribution):
     def _log_quantile(self, q: FloatArray) -> ArrayLike:
         if self._exact is not self:
             return self._exact._log_quantile(q)
+        if isinstance(self.transform, Affine) and self.transform.is_scaling:
+            return np.add(self.distribution._log_quantile(q), np.log(self.transform.factor))
         inner = self.distribution._quantile(q, not self.transform.increasing)
         return self.transform.log(np.asarray(inner))
 

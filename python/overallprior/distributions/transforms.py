@@ -84,8 +84,13 @@ class Affine(Transform):
         )
         vars(self).update(shift=shift, factor=factor)
 
+    @property
+    def is_scaling(self) -> bool:
+        """Whether the map only adds a constant to log x."""
+        return self.shift == 0 and self.factor > 0
+
     def _log_after(self, inner: Transform, u: FloatArray) -> FloatArray:
-        if self.shift == 0 and self.factor > 0:
+        if self.is_scaling:
             return math.log(self.factor) + inner.log(u)
         return super()._log_after(inner, u)
 
