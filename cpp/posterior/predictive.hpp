@@ -92,7 +92,11 @@ inline Vec hit_probability(Vec a, Vec b, Vec k) {
       log_miss -= vlog1p(a / b * (k / (a + b + k)));
     }
   }
-  return -vexpm1(log_miss - detail::log_gamma_cross_difference(b, a, k));
+  // For a small a, the rest is its Taylor series: the cross difference would lose it to rounding.
+  const Vec first_order = vlog1p(k / b) + (digamma_minus_log(b + k) - digamma_minus_log(b));
+  const Vec rest = select(a < 1e-4, a * (first_order + 0.5 * a * (trigamma(b + k) - trigamma(b))),
+                          detail::log_gamma_cross_difference(b, a, k));
+  return -vexpm1(log_miss - rest);
 }
 
 }  // namespace overallprior::OVERALLPRIOR_ISA

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core import posterior as _native
 from .._typing import FloatArray
 from ..distributions import BetaMixture, Distribution, MixingPanels, PointMass
 from ..distributions.base import Values, plain
@@ -167,4 +168,19 @@ def _empty_cell_law(mixture: Mixture) -> Distribution:
     table, shift, unseen = _panels(mixture, source)
     if source.prior != "heavy-tailed":
         return BetaMixture(_mixing(table), shift, others * shift, (0.0, float(counts.n)))
-    raise NotImplementedError
+    # The unseen mass times the cell's share of it: the panels once for each spread.
+    *_, chances, spreads = _native.Mixture(mixture.tallies, source.fine).components()
+    copies = len(chances)
+    mixing = MixingPanels(
+        np.tile(table[:, 0], copies),
+        np.tile(table[:, 1], copies),
+        np.vstack([table[:, 6:] + math.log(chance) for chance in chances]),
+    )
+    return BetaMixture(
+        mixing,
+        np.tile(unseen, (copies, 1)),
+        np.tile(counts.seen * shift, (copies, 1)),
+        (0.0, counts.n - counts.seen),
+        spread=np.reshape(spreads, mixing.log_density.shape),
+        cells=mixture.empty,
+    )
