@@ -13,7 +13,8 @@ namespace {
 using quadrature::infinity;
 using quadrature::Side;
 
-constexpr double first_depth = 36;  // enough for a 99.9 % interval
+constexpr double first_depth = 36;           // enough for a 99.9 % interval
+constexpr double farthest_log_odds = 5e306;  // beyond lie the shapes too small to represent
 constexpr std::size_t most_kept = 2048;
 
 // Centres the frame on the heaviest beta, and stretches it over the betas' widths and places.
@@ -94,7 +95,10 @@ void Marginal::answer(Query query, std::span<const double> points, std::span<dou
       law_.quantiles(log_density, Side::upper, points, out.last(points.size()));
     }
     const double centre = std::log(frame_.odds);
-    for (double& u : out) u = centre + frame_.stretch * std::sinh(u);
+    for (double& u : out) {
+      u = centre + frame_.stretch * std::sinh(u);
+      if (std::abs(u) > farthest_log_odds) u *= infinity;
+    }
     return;
   }
   std::vector<double> where(points.size());

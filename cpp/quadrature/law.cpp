@@ -48,10 +48,9 @@ const Table* Law::deepened(const LogDensity& log_density, double lower_depth, do
 const Table& Law::reaching(const LogDensity& log_density, Side side, double log_tail) {
   const bool lower = side == Side::lower;
   const double first = lower ? domain_.lower_depth : domain_.upper_depth;
-  // Depths double at first, then square.
+  // Depths double at first, and then grow faster, so that far points share few tables.
   const auto depth_at = [&](int step) {
-    return std::min(std::pow(std::ldexp(first, std::min(step, 8)), 1 << std::max(step - 8, 0)),
-                    deepest);
+    return std::min(std::ldexp(first, step + std::max(step - 4, 0) * step / 4), deepest);
   };
   int step = 0;
   while (depth_at(step) < std::min(depth_margin - log_tail, deepest)) ++step;

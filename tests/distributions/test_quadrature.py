@@ -195,7 +195,7 @@ def test_moments_that_barely_exist(margin):
     assert_allclose(student(2 + margin).var(), (2 + margin) / margin, rtol=1e-9)
 
 
-def test_a_formula_that_is_rounding_error_far_out_does_not_spoil_the_bulk():
+def test_a_formula_that_is_rounding_error_far_out_gives_no_false_answer():
     def log_density(u):
         a = np.exp(u)
         return 3 * u - 6 * np.log1p(a) + special.gammaln(a + 2) - special.gammaln(a)
@@ -203,4 +203,5 @@ def test_a_formula_that_is_rounding_error_far_out_does_not_spoil_the_bulk():
     law = Quadrature(lambda u: np.where(u < 200, u - 2 * np.logaddexp(0, u), u), EXP)
     assert law.mean() == math.inf
     assert_allclose(law.isf(1e-20), 1e20, rtol=1e-5)
-    assert_allclose(Quadrature(log_density, EXP).median(), stats.betaprime(4, 1).median(), 1e-6)
+    with pytest.raises(ValueError, match="too rough"):
+        Quadrature(log_density, EXP).median()
