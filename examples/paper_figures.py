@@ -18,7 +18,7 @@ def reference_distances() -> Figure:
     panels = figure.subplots(2, 2, sharey=True)
     for ax, m in zip(panels.flat, (10, 100, 200, 1000), strict=True):
         op.plot.reference_distance(m, [5, 10, 25, 100, 500], ax)
-    panels[0, 0].set_ylim(0, 8)
+    panels[0, 0].set_ylim(0, 4.5)
     return figure
 
 

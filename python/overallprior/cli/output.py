@@ -75,12 +75,10 @@ def _finite(value: Any) -> Any:
 
 def write_csv(frame: pd.DataFrame, key_names: list[str], stream: IO[bytes]) -> None:
     """Write a frame, its index first, with an apostrophe before text that looks like a formula."""
-    keys = frame.index.to_frame(index=False, allow_duplicates=True, name=range(len(key_names)))
-    for level, column in keys.items():
-        if column.dtype.kind not in "biufMm":
-            text = column.astype(str)
-            keys[level] = text.mask(text.str.contains(_FORMULA, na=False), "'" + text)
-    table = keys.join(frame.reset_index(drop=True))
+    table = frame.reset_index(drop=True)
+    for level in range(frame.index.nlevels):
+        keys = frame.index.get_level_values(level)
+        table.insert(level, level, keys if keys.dtype.kind in "biufMm" else _inert(keys))
     names = ["'" * bool(re.match(_FORMULA, name)) + name for name in key_names]
     header = [*names, *frame.columns]
     with progress(len(table), "Writing", "row") as bar:
@@ -95,3 +93,8 @@ def write_csv(frame: pd.DataFrame, key_names: list[str], stream: IO[bytes]) -> N
             )
             stream.write(text.encode())
             bar.update(len(part))
+
+
+def _inert(labels: pd.Index[Any]) -> pd.Index[Any]:
+    text = labels.astype(str)
+    return text.where(~text.str.contains(_FORMULA, na=False), "'" + text)

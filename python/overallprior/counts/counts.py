@@ -230,7 +230,10 @@ class Counts:
 
     def _part(self, cells: Cells, kept: list[int], part: Cells, m: CellCount) -> Counts:
         m = algebra.cell_count_over(cells, self._m, kept, part) if m is None else m
-        return Counts._of(parse_cells(part), m)
+        parsed = parse_cells(part)
+        if part.cross == 1 and m in (1, "listed"):  # a column with one level is still a margin
+            return _restore(parsed.summary, part, 1)
+        return Counts._of(parsed, m)
 
     def seen_counts(self) -> IntArray:
         """Return the positive counts in C order, or ascending if the cells have no keys."""
@@ -320,7 +323,9 @@ class Counts:
 
 def _restore(summary: Any, cells: Any, m: int | float) -> Counts:
     summary[0].flags.writeable = summary[1].flags.writeable = False
-    return Counts._of(Parsed(summary, cells, 0, 0, True), m)
+    counts = Counts.__new__(Counts)
+    counts._summary, counts._cells, counts._m, counts._unnested = summary, cells, m, None
+    return counts
 
 
 def as_counts(data: Any, m: CellCount = None) -> Counts:

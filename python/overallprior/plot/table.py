@@ -149,8 +149,8 @@ def reference_distance(m: float, n: ArrayLike, ax: Axes | None = None) -> Axes:
             markersize=4,
         )
     ax.set(xlabel="concentration a", ylabel="reference distance (nats)", title=f"m = {number(m)}")
-    ax.set_xlim(left=0)
-    ax.set_ylim(bottom=0)
+    ax.update_datalim([(0, 0)])
+    ax.autoscale_view()
     ax.legend(frameon=False, fontsize="small")
     return ax
 
