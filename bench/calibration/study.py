@@ -28,8 +28,9 @@ class Sample:
     entropy: float
 
     @classmethod
-    def of(cls, probabilities, counts, m):
-        seen = np.flatnonzero(counts)
+    def draw(cls, probabilities, n, m, rng):
+        counts = rng.multinomial(n, probabilities)
+        seen = rng.permutation(np.flatnonzero(counts))  # so that ties do not follow the truth
         seen = seen[np.argsort(-counts[seen], kind="stable")]
         entropy = -probabilities @ np.log(probabilities)
         return cls(counts[seen], probabilities[seen], m, probabilities[counts == 0].sum(), entropy)
@@ -132,7 +133,7 @@ def run(populations, repeats, rng, priors=PRIORS, others=True):
     for population in populations:
         m, probabilities = population.m, population.probabilities
         for n in np.repeat(population.sizes, repeats):
-            sample = Sample.of(probabilities, rng.multinomial(n, probabilities), m)
+            sample = Sample.draw(probabilities, n, m, rng)
             fits = {
                 prior: op.fit(sample.counts, m=m, prior=prior)
                 for prior in priors

@@ -76,8 +76,7 @@ def test_the_entropy_law_has_its_stated_moments(m):
 
 def test_the_peers_approach_the_truth_on_a_large_sample():
     probabilities = np.random.default_rng(0).dirichlet(np.full(3000, 0.5))
-    counts = np.random.default_rng(1).multinomial(20_000, probabilities)
-    sample = study.Sample.of(probabilities, counts, 3000)
+    sample = study.Sample.draw(probabilities, 20_000, 3000, np.random.default_rng(1))
     x, cells = np.unique(sample.counts, return_counts=True)
     seen, unseen = peers.simple_good_turing(x, cells, 3000)
     assert cells @ seen + unseen == pytest.approx(1)

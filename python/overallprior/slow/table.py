@@ -64,7 +64,8 @@ class Posterior:
         self.n, self.seen, self.empty = int(counts.sum()), len(counts), float(m - len(counts))
         self.x, self.cells = np.unique(counts, return_counts=True)
         self._log_root_information = functools.cache(self._root_information)
-        log_mass, self.strength, self.discount = self._nodes()
+        nodes = np.array(self._nodes())
+        log_mass, self.strength, self.discount = nodes[:, nodes[0] > nodes[0].max() - 33]
         self._log_total = float(logsumexp(log_mass))
         self.weight = np.exp(log_mass - self._log_total)
         if prior == "heavy-tailed":
@@ -146,8 +147,7 @@ class Posterior:
         log_mass += np.repeat(
             log_masses - log_margin(points), [at(point).shape[1] for point in points]
         )
-        kept = log_mass > log_mass.max() - 60
-        return log_mass[kept], strength[kept], discount[kept]
+        return log_mass, strength, discount
 
     # Summaries.
 
@@ -309,6 +309,7 @@ def _rule(
         top = max(whole.max(), halves.max())
         masses = np.exp(halves - top).reshape(len(whole), -1).sum(axis=1)
         rough = abs(np.exp(whole - top).sum(axis=1) - masses) > 1e-9 * masses.sum()
+        rough |= (np.diff(edges) > 10) & (masses > 1e-6 * masses.sum())  # for other integrands
         if not rough.any():
             return points, halves
         edges = np.union1d(edges, finer[1::2][rough])
