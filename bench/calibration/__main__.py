@@ -45,13 +45,18 @@ def report(scores):
     show("Cells; errors and widths of the top ten are relative", by_method[CELL_COLUMNS])
     show("Entropy, in nats", by_method[ENTROPY_COLUMNS])
 
-    means = scores.groupby(["method", "population"], sort=False).mean()
-    auto = means.loc["auto", ["heavy", "alarm", *COVERAGES, "entropy width"]]
-    loss = means["log loss"]
-    show(
-        "auto, by population",
-        auto.assign(**{"log loss above Good-Turing": loss["auto"] - loss["Good-Turing"]}),
+    for group in ("population", "size", "alarm raised"):
+        show(f"auto, by {group}", auto_by(scores, group))
+
+
+def auto_by(scores, group):
+    auto, peer = (
+        scores[scores["method"] == name].reset_index() for name in ("auto", "Good-Turing")
     )
+    auto["log loss above Good-Turing"] = auto["log loss"] - peer["log loss"]
+    auto["alarm raised"] = auto["alarm"].map({0: "no", 1: "yes"})
+    columns = ["heavy", "alarm", *COVERAGES, "entropy width", "log loss above Good-Turing"]
+    return auto.groupby(group, sort=False)[columns].mean()
 
 
 def main():

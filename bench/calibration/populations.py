@@ -33,9 +33,9 @@ class Population:
 
     @property
     def sizes(self):
-        """Three sparse sample sizes: up to one observation for each cell that can occur."""
+        """Three sparse sample sizes, by the number S of cells that can occur (30,000 at most)."""
         cells = min(len(self.probabilities), 30_000)
-        return [max(cells // part, 2) for part in (10, 3, 1)]
+        return {name: max(cells // part, 2) for name, part in (("S/10", 10), ("S/3", 3), ("S", 1))}
 
 
 def simulated():

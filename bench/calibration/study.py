@@ -132,7 +132,7 @@ def run(populations, repeats, rng, priors=PRIORS, others=True):
     rows = []
     for population in populations:
         m, probabilities = population.m, population.probabilities
-        for n in np.repeat(population.sizes, repeats):
+        for size, n in [*population.sizes.items()] * repeats:
             sample = Sample.draw(probabilities, n, m, rng)
             fits = {
                 prior: op.fit(sample.counts, m=m, prior=prior)
@@ -142,7 +142,7 @@ def run(populations, repeats, rng, priors=PRIORS, others=True):
             scores = {prior: posterior_scores(sample, post) for prior, post in fits.items()}
             if others:
                 scores |= peer_scores(sample) | treatment_scores(sample, fits["auto"])
-            setting = {"population": population.name, "n": n, "log m": math.log(m)}
+            setting = {"population": population.name, "size": size, "n": n, "log m": math.log(m)}
             rows += [{**setting, "method": name, **values} for name, values in scores.items()]
     frame = pd.DataFrame(rows)
     return frame.assign(**{"entropy width/log m": frame["entropy width"] / frame["log m"]})

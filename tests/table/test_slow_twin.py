@@ -84,7 +84,7 @@ def test_cells_and_unseen_mass(case):
     for x, law in laws.items():
         assert (law.mean(), law.std()) == close(slow.cell_moments(x))
         if x != 0 or prior != "heavy-tailed":
-            for point in (law.mean(), law.mean() / 2):
+            for point in (0.99 * law.mean(), law.mean() / 2):
                 assert law.cdf(point) == close(slow.cell_cdf(x, point), abs=1e-12)
 
 

@@ -309,7 +309,7 @@ def _rule(
         top = max(whole.max(), halves.max())
         masses = np.exp(halves - top).reshape(len(whole), -1).sum(axis=1)
         rough = abs(np.exp(whole - top).sum(axis=1) - masses) > 1e-9 * masses.sum()
-        rough |= (np.diff(edges) > 10) & (masses > 1e-6 * masses.sum())  # for other integrands
+        rough |= (np.diff(edges) > 4) & (masses > 1e-3 * masses.sum())  # for other integrands
         if not rough.any():
             return points, halves
         edges = np.union1d(edges, finer[1::2][rough])

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._typing import FloatArray
-from ..distributions import Affine, BetaMixture, Distribution, Transformed
+from ..distributions import Affine, BetaMixture, Distribution, MixingPanels, Transformed
 from ..distributions.base import Values, plain
 from .deferred import Deferred
+from .hyperposterior import Hyperposterior
+from .mixture import Mixture
 
 # A beta law stretched this far is, to rounding, the gamma law with the same two moments.
 _ENDLESS = 1e20
@@ -43,13 +45,11 @@ class Entropy(Deferred):
     @cached_property
     def _law(self) -> Distribution:
         width = min(self._greatest, _ENDLESS)
-        # The bounds act only where rounding has put the moments outside the beta family.
-        below = np.clip(self._mean, 1e-250, math.nextafter(width, 0))
-        above = width - below
-        variance = np.maximum(self._variance, np.maximum((1e-16 * below) ** 2, 1e-280))
-        total = np.maximum(below * above / variance - 1, 1e-15)
-        matched = BetaMixture.single(total * (below / width), total * (above / width))
-        return Transformed(matched, Affine(0.0, width))
+        return Transformed(self._share(width), Affine(0.0, width))
+
+    def _share(self, width: float) -> Distribution:
+        """The law of the entropy divided by `width`."""
+        return BetaMixture.single(*_beta_shapes(self._mean, self._variance, width))
 
     def _ask(self, method: str, *arguments: Any) -> Values:
         return getattr(self._law, method)(*arguments)
@@ -63,3 +63,49 @@ class Entropy(Deferred):
 
     def _log_quantile(self, q: FloatArray) -> Values:
         return np.where(q == 1, math.log(self._greatest), self._law._log_quantile(q))
+
+
+class EntropyByStrength(Entropy):
+    """The entropy under the paper's prior, with one matched beta law for each strength v.
+
+    With at most one cell seen v may be tiny, and the entropy is then of the order exp(-1/v). No
+    single beta law reaches so far towards 0.
+    """
+
+    def __init__(self, mixture: Mixture) -> None:
+        super().__init__(*mixture.native.entropy(), mixture.counts.m)
+        self._mixture = mixture
+
+    def _share(self, width: float) -> Distribution:
+        mixture = self._mixture
+        counts, parts = mixture.counts, mixture.components
+        kept = parts.weight > 1e-15
+        strengths = (parts.unseen + counts.seen * parts.shift)[kept].tolist()
+        moments = np.array(
+            [Mixture(counts, v, mixture.tallies).native.entropy() for v in strengths]
+        )
+        # A panel for each strength, with a flat density and constant shapes.
+        zeros, log_weights = np.zeros(len(strengths)), np.log(parts.weight[kept])
+        panels = MixingPanels(zeros, zeros + 1, np.repeat(log_weights[:, None], 16, axis=1))
+        alpha, beta = _beta_shapes(moments[:, 0], moments[:, 1], width)
+        return BetaMixture(panels, np.column_stack([alpha, zeros]), np.column_stack([beta, zeros]))
+
+
+def entropy_of(mixture: Mixture) -> Entropy:
+    source = mixture.source
+    papers = isinstance(source, Hyperposterior) and source.prior != "heavy-tailed"
+    if papers and mixture.counts.seen <= 1:
+        return EntropyByStrength(mixture)
+    return Entropy(*mixture.native.entropy(), mixture.counts.m)
+
+
+def _beta_shapes(
+    mean: FloatArray, variance: FloatArray, width: float
+) -> tuple[FloatArray, FloatArray]:
+    """The shapes of the beta law on [0, width] with these moments."""
+    # The bounds act only where rounding has put the moments outside the beta family.
+    below = np.clip(mean, 1e-250, math.nextafter(width, 0))
+    above = width - below
+    variance = np.maximum(variance, np.maximum((1e-16 * below) ** 2, 1e-280))
+    total = np.maximum(below * above / variance - 1, 1e-15)
+    return total * (below / width), total * (above / width)

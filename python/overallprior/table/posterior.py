@@ -17,7 +17,7 @@ from . import prediction, report
 from .cells import Probability
 from .draws import draw_cells, require_room
 from .check import Check, check_fit
-from .entropy import Entropy
+from .entropy import entropy_of
 from .hyperposterior import Hyperposterior
 from .mixture import Mixture, tallies_of
 from .priors import (
@@ -169,9 +169,10 @@ class Posterior:
         """The law of the entropy in nats.
 
         The mean and deviation are exact. Intervals are those of the beta law on [0, log m] with
-        the same two moments, or of the gamma law at m = inf.
+        the same two moments, or of the gamma law at m = inf. With at most one cell seen, the
+        paper's priors mix one such law for each strength.
         """
-        return Entropy(*self._mixture.native.entropy(), self.counts.m)
+        return entropy_of(self._mixture)
 
     def margin(self, axes: Any, m: float | None = None) -> "Posterior":
         """A new fit, under the prior first asked for, of the counts summed over all other axes.
