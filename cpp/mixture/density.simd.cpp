@@ -5,7 +5,9 @@
 #include "mixture/density.hpp"
 
 #include <deque>
+#include <map>
 #include <memory>
+#include <optional>
 
 #include "special/gamma.hpp"
 
@@ -26,6 +28,7 @@ constexpr double long_path = 16;     // deviations that the betas' centre moves 
 constexpr double very_long_path = 400;
 constexpr int deepest_level = 32;
 constexpr std::size_t most_nodes = 100000;
+constexpr std::size_t no_slot = SIZE_MAX;
 constexpr double lowest = -1e305;
 
 // A reference point θ0, at `shift` from the frame's in log odds.
@@ -70,8 +73,8 @@ struct Node {
   Values constant{}, first{}, second{};
   const mixture::MixingPanel* panel;
   Interval part;
-  Anchor anchor;
-  bool own_anchor = false;
+  Anchor anchor{1, 0};
+  std::size_t slot = no_slot;  // where the basis for this anchor is kept, if it is
   bool centred = false;
   double summit = 0;   // no term exceeds this anywhere
   Interval centres{};  // of the betas, in log odds from the frame's
@@ -81,16 +84,11 @@ struct Node {
   std::array<Node*, 2> halves{};
 
   Node(const Mixing& mixing, const Segment& segment, Offsets offsets, double odds, int depth)
-      : panel(segment.panel), part(segment.part), anchor(odds, 0), level(depth) {
+      : panel(segment.panel), part(segment.part), level(depth) {
     const auto [alpha, beta] = mixing.shapes(segment, offsets);
     const auto odds_at = [&](std::size_t i) { return (alpha[i] + 1) / (beta[i] + 1); };
     const auto smaller = [&](std::size_t i) { return std::min(alpha[i], beta[i]); };
     centred = std::min(smaller(0), smaller(order - 1)) > 300;
-    if (!(expand(segment.log_weights, alpha, beta) < 1e3)) {
-      anchor = Anchor(odds_at(order / 2), std::log(odds_at(order / 2) / odds));
-      own_anchor = true;
-      expand(segment.log_weights, alpha, beta);
-    }
     const double from = std::log(odds_at(0) / odds);
     const double to = std::log(odds_at(order - 1) / odds);
     const double range = std::abs(to - from);
@@ -99,11 +97,15 @@ struct Node {
     const double rounding = quadrature::epsilon * (1 + std::abs(from));
     path = (range - 16 * rounding) * sharpness;
     noise = 200 * rounding * sharpness;
+    // An anchor near enough to bound the cancellation, on a grid so that many nodes share it.
+    const double step = std::ldexp(1.0, std::ilogb(std::min(8.0, 32 / sharpness)));
+    const double shift = step * std::round((from + to) / 2 / step);
+    anchor = Anchor(odds * std::exp(shift), shift);
+    expand(segment.log_weights, alpha, beta);
   }
 
-  // Returns how far the anchor lies below the betas' peaks, which bounds the cancellation.
-  double expand(const Values& log_weights, const Values& alpha, const Values& beta) {
-    Vec highest(-infinity), farthest(0.0);
+  void expand(const Values& log_weights, const Values& alpha, const Values& beta) {
+    Vec highest(-infinity);
     for (std::size_t i = 0; i < order; i += lanes) {
       const Vec a = load(&alpha[i]), b = load(&beta[i]), sum = a + b;
       const Vec excess = product_difference(a, Vec(anchor.complement), b, Vec(anchor.theta));
@@ -120,27 +122,23 @@ struct Node {
       store(centred ? excess : a, &first[i]);
       store(centred ? sum : b, &second[i]);
       highest = max(highest, peak);
-      farthest = max(farthest, fall);
     }
     summit = reduce_max(highest) + 1;
-    return reduce_max(farthest);
   }
 };
 
 // One vector of points, and the running sums e^level · sum of their densities.
 struct Points {
   Vec log_odds;
+  std::vector<std::optional<Basis>>& bases;
   Vec level{lowest};
   Vec sum{0.0};
-  std::array<Basis, 2> shared{};
-  std::array<bool, 2> known{};
 
   Basis basis_for(const Node& node) {
-    if (node.own_anchor) return basis(node.anchor, log_odds, node.centred);
-    const std::size_t form = node.centred ? 1 : 0;
-    if (!known[form]) shared[form] = basis(node.anchor, log_odds, node.centred);
-    known[form] = true;
-    return shared[form];
+    if (node.slot == no_slot) return basis(node.anchor, log_odds, node.centred);
+    std::optional<Basis>& kept = bases[node.slot];
+    if (!kept) kept = basis(node.anchor, log_odds, node.centred);
+    return *kept;
   }
 
   // Lanes for which some beta between the nodes may tower over those at the nodes.
@@ -180,7 +178,7 @@ class Density {
       : mixing_(mixing), offsets_(offsets), odds_(frame.odds), stretch_(frame.stretch) {
     roots_.reserve(mixing.segments().size());
     for (const Segment& segment : mixing.segments()) {
-      roots_.emplace_back(mixing, segment, offsets, odds_, 0);
+      share_basis(roots_.emplace_back(mixing, segment, offsets, odds_, 0));
     }
     ceilings_.resize(roots_.size() * lanes);
     const quadrature::GaussRule& rule = quadrature::gauss_rule();
@@ -206,7 +204,8 @@ class Density {
 
  private:
   Vec log_density(Vec log_odds) {
-    Points points{log_odds};
+    std::ranges::fill(bases_, std::nullopt);
+    Points points{log_odds, bases_};
     bool any_within = false;
     for (std::size_t k = 0; k < roots_.size(); ++k) {
       const Node& root = roots_[k];
@@ -246,6 +245,10 @@ class Density {
           &nodes_.emplace_back(part_of(node, {node.part.lower, middle}, node.level + 1));
       node.halves[1] =
           &nodes_.emplace_back(part_of(node, {middle, node.part.upper}, node.level + 1));
+      for (Node* half : node.halves) {
+        if (half->anchor.shift == node.anchor.shift && half->centred == node.centred)
+          half->slot = node.slot;
+      }
     }
     const Mask upper_first =
         points.within(*node.halves[1]) ||
@@ -315,6 +318,11 @@ class Density {
     return active && !settled;
   }
 
+  void share_basis(Node& node) {
+    node.slot = slots_.try_emplace({node.anchor.shift, node.centred}, slots_.size()).first->second;
+    bases_.resize(slots_.size());
+  }
+
   [[nodiscard]] Node part_of(const Node& node, Interval part, int level) const {
     return {mixing_, mixing_.segment(*node.panel, part), offsets_, odds_, level};
   }
@@ -325,6 +333,8 @@ class Density {
   double stretch_;
   std::vector<Node> roots_;
   std::deque<Node> nodes_;
+  std::map<std::pair<double, bool>, std::size_t> slots_;
+  std::vector<std::optional<Basis>> bases_;
   std::vector<double> ceilings_;
   std::array<Values, 2> highest_degrees_{};
 };

@@ -40,6 +40,7 @@ Frame choose_frame(const Mixing& mixing, Offsets offsets) {
   quadrature::Domain& domain = frame.domain;
   domain.lower_depth = domain.upper_depth = first_depth;
   domain.scale = 0.125;
+  domain.noise = std::min(100 * quadrature::epsilon * std::sqrt(std::min(alpha, beta)), 1e-6);
   // A tiny shape puts its mass at log odds of about its reciprocal.
   const double left = -std::asinh(1 / (alpha * frame.stretch));
   const double right = std::asinh(1 / (beta * frame.stretch));

@@ -171,7 +171,8 @@ class Refiner {
         std::max(1 + below, std::exp(below - depth_wanted(piece) + depth_margin - 6));
     const double rounding = 16 * epsilon * std::abs(piece.top);
     const double allowed = tolerance * slack * (piece.panel.shape.levels_off() ? 30 : 1);
-    return piece.error <= allowed + rounding || piece.stalls >= (piece.error < 1e-6 ? 2 : 4);
+    return piece.error <= allowed + rounding + domain_.noise ||
+           piece.stalls >= (piece.error < 1e-6 ? 2 : 4);
   }
 
   [[nodiscard]] bool is_break(double u) const {

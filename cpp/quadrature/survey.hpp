@@ -21,6 +21,7 @@ struct Domain {
   // How many e-folds below the whole mass each tail is followed.
   double lower_depth = 60;
   double upper_depth = 60;
+  double noise = 0;  // known rounding error in the log density, which saves discovering it
 };
 
 struct Survey {
