@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import FloatArray, IntArray
+from ..distributions import Quadrature
 
 _TOLERANCE = 1e-4  # on exponents, which are estimated
 
@@ -44,20 +45,31 @@ class Errors:
 
     @cached_property
     def kinks(self) -> list[float]:
-        """Those of 0 and the median at which the log density is not smooth.
+        """The first of 0, the median and the mode at which the log density is not smooth, if any.
 
         A kink elsewhere is found by the quadrature, which takes longer.
         """
         lower, upper = self.support
         steps = self.spread * np.array([[1e-3], [1e-4]]) * [-1, 0, 1]
-        kinks = []
-        for point in {0.0, self.median if abs(self.median) > 1e-12 * self.spread else 0.0}:
-            if lower < point < upper:
+        law = Quadrature(self.logpdf, centre=self.median, scale=self.spread, bounds=(lower, upper))
+        for find in (lambda: 0.0, lambda: self.median, law.mode):
+            point = find()
+            if lower < point - steps[0, 2] and point + steps[0, 2] < upper:
                 with np.errstate(invalid="ignore"):
                     wide, narrow = np.abs(self.logpdf(point + steps) @ [1, -2, 1])
                 if not narrow < wide / 80 + 1e-12:  # smooth, it would shrink a hundredfold
-                    kinks.append(point)
-        return kinks
+                    return [point]
+        return []
+
+    @cached_property
+    def laplace_rates(self) -> tuple[float, float] | None:
+        """The rates below and above 0, if the log density falls linearly on both sides of it."""
+        z = self.spread * np.outer([-1, 1], [0.1, 1, 3, 10, 30])
+        with np.errstate(invalid="ignore"):
+            rates = (self.logpdf(np.zeros(1)) - self.logpdf(z)) / np.abs(z)
+            linear = (np.ptp(rates, axis=1) < 1e-12 * rates[:, -1]).all()
+        unbounded = self.support == (-math.inf, math.inf)
+        return (float(rates[0, -1]), float(rates[1, -1])) if linear and unbounded else None
 
     def _exponent(self, origin: float, distances: FloatArray) -> float:
         """The k for which the density goes as distance**k, or NaN if it follows no power."""

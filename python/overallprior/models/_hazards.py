@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._typing import FloatArray, IntArray
 from ..counts import Counts, as_counts
-from ..distributions import Distribution
+from ..distributions import BetaMixture, Distribution
 from ..distributions.base import Values, plain
 from ._beta_product import beta_product, product_moments
 from ._data import as_count, choose_prior, every_count
@@ -68,7 +68,7 @@ def _log_jeffreys(p: FloatArray) -> FloatArray:
 
 
 def _law_of_product(a: FloatArray, b: FloatArray) -> Distribution:
-    return beta_product(a, b)
+    return beta_product(a, b) if len(a) > 1 else BetaMixture.single(a[0], b[0])
 
 
 def _stacked_moments(log_mean: FloatArray, log_spread: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -4,12 +4,13 @@ Each marginal integrates the other parameter out, on data standardised to about 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from .._typing import FloatArray, IntArray
 from ..distributions import Affine, Distribution, Quadrature, Transformed, log_marginal
@@ -23,7 +24,7 @@ from ._result import Draws, ModelPosterior, log_density_at
 # With this few distinct values, sigma can be tiny, and mu then lies in a spike at each of them.
 _FEW_VALUES = 12
 _BLOCK = 2**16  # errors evaluated in one call
-_DRAWS_AT_ONCE = 1024
+_MOST_GAPS = 2**20  # distances from a point to an observation, held at once
 
 
 def location_scale(x: ArrayLike, errors: Any, prior: str = "overall") -> "LocationScalePosterior":
@@ -45,7 +46,8 @@ def location_scale(x: ArrayLike, errors: Any, prior: str = "overall") -> "Locati
     """
     values = as_sample(x, "x", 2)
     require_spread(values, "x")
-    return LocationScalePosterior(values, Errors(errors), prior)
+    law = Errors(errors)
+    return (LaplacePosterior if law.laplace_rates else LocationScalePosterior)(values, law, prior)
 
 
 class LocationScalePosterior(ModelPosterior):
@@ -90,6 +92,12 @@ class LocationScalePosterior(ModelPosterior):
             result[part] = self._errors.logpdf(z) @ self._repeats
         return result
 
+    def _in_parts(self, function: Callable[[FloatArray], FloatArray], u: FloatArray) -> FloatArray:
+        """Applies a function that needs memory for every pair of a point and an observation."""
+        parts = 1 + len(u) * max(len(self._y), 1024) // _MOST_GAPS
+        results = [function(part) for part in np.array_split(u, parts) if len(part)]
+        return np.concatenate([np.empty(0), *results])
+
     def _log_sigma(self, u: FloatArray) -> FloatArray:
         """Integrates over d = (mu - anchor) / sigma, in the stretch of line nearest each anchor."""
         errors, anchors = self._errors, self._values[self._anchors]
@@ -118,6 +126,11 @@ class LocationScalePosterior(ModelPosterior):
         """The observations on the scale u of mu's quadrature: mu = middle + unit * sinh(u)."""
         return np.arcsinh(self._y)
 
+    @property
+    def _corners(self) -> FloatArray:
+        """Where the density of mu may have a kink or a pole."""
+        return self._positions if 0 in self._errors.kinks else self._positions[self._anchors]
+
     def _given_mu(
         self, u: FloatArray
     ) -> tuple[LogJoint, FloatArray, float, tuple[FloatArray, FloatArray], FloatArray]:
@@ -138,20 +151,26 @@ class LocationScalePosterior(ModelPosterior):
         breaks = np.where(np.isfinite(breaks), breaks, centre[:, None])
         return log_joint, centre, self._relative_width, (low, high), breaks
 
+    def _log_mu(self, u: FloatArray) -> FloatArray:
+        return log_marginal(*self._given_mu(u))
+
+    def _draw_log_sigma(self, u: FloatArray, rng: "np.random.Generator") -> FloatArray:
+        return self._in_parts(lambda u: Slices(*self._given_mu(u), tolerance=1e-5).draw(rng), u)
+
     @cached_property
     def _location(self) -> Quadrature:
         errors, positions = self._errors, self._positions
         lower, upper = errors.support
         centre = -errors.median
         return Quadrature(
-            lambda u: log_marginal(*self._given_mu(u)) + SINH.log_derivative(u),
+            lambda u: self._in_parts(self._log_mu, u) + SINH.log_derivative(u),
             centre=math.asinh(centre),
             scale=self._relative_width * math.hypot(errors.spread, centre) / math.hypot(1, centre),
             bounds=(
                 positions[-1] if upper <= 0 else -math.inf,
                 positions[0] if lower >= 0 else math.inf,
             ),
-            breaks=positions if 0 in errors.kinks else positions[self._anchors],
+            breaks=self._corners,
         )
 
     def _marginal(self, name: str) -> Distribution:
@@ -164,7 +183,7 @@ class LocationScalePosterior(ModelPosterior):
             return Transformed(self._location, transform, **missing_moments(tail_index, absent))
         least = np.log((self._y[-1] - self._y[0]) / (errors.support[1] - errors.support[0]))
         law = Quadrature(
-            self._log_sigma,
+            lambda u: self._in_parts(self._log_sigma, u),
             centre=max(0, least),
             scale=self._relative_width,
             bounds=(least, math.inf),
@@ -173,11 +192,51 @@ class LocationScalePosterior(ModelPosterior):
 
     def _draw(self, size: int, rng: "np.random.Generator", names: Sequence[str]) -> Draws:
         u = self._location.rvs(size, rng)
-        log_sigma = np.empty(size)
-        for start in range(0, size, _DRAWS_AT_ONCE):
-            part = slice(start, start + _DRAWS_AT_ONCE)
-            log_sigma[part] = Slices(*self._given_mu(u[part]), tolerance=1e-5).draw(rng)
-        return {
-            "mu": self._middle + self._unit * np.sinh(u),
-            "sigma": self._unit * np.exp(log_sigma),
-        }
+        sigma = self._unit * np.exp(self._draw_log_sigma(u, rng))
+        return {"mu": self._middle + self._unit * np.sinh(u), "sigma": sigma}
+
+
+class LaplacePosterior(LocationScalePosterior):
+    """The result of `location_scale` for Laplace errors, symmetric or not.
+
+    The likelihood is sigma**-n exp(-loss(mu) / sigma), and the loss is linear between observations.
+    Closed forms then spare the quadrature a kink at each of them.
+    """
+
+    def __init__(self, x: FloatArray, errors: Errors, prior: str) -> None:
+        super().__init__(x, errors, prior)
+        assert errors.laplace_rates
+        below, above = errors.laplace_rates
+        passed = np.append(0, np.cumsum(self._repeats))
+        self._slopes = below * passed - above * (self.n - passed)
+        # Summed outward from its minimum, the loss beyond the least one keeps its digits.
+        self._best = best = int(np.argmax(self._slopes >= 0)) - 1
+        steps = np.abs(self._slopes[1:-1]) * np.diff(self._y)
+        self._excess = np.concatenate(
+            [steps[:best][::-1].cumsum()[::-1], [0], steps[best:].cumsum()]
+        )
+        gaps = self._y - self._y[best]
+        self._least = float(np.maximum(above * gaps, -below * gaps) @ self._repeats)
+
+    def _excess_loss(self, u: FloatArray) -> FloatArray:
+        mu = np.sinh(u)
+        segment = np.searchsorted(self._y, mu)
+        nearer = np.where(segment > self._best, segment - 1, segment)
+        return np.asarray(self._excess[nearer] + self._slopes[segment] * (mu - self._y[nearer]))
+
+    @property
+    def _corners(self) -> FloatArray:
+        return self._positions[self.n * np.log1p(self._excess / self._least) < 100]
+
+    def _log_mu(self, u: FloatArray) -> FloatArray:
+        return np.asarray(-self.n * np.log1p(self._excess_loss(u) / self._least))
+
+    def _log_sigma(self, u: FloatArray) -> FloatArray:
+        precision, excess = np.exp(-u)[:, None], self._excess
+        heights = np.exp(-precision * np.minimum(excess[:-1], excess[1:]))
+        between = heights * special.exprel(-precision * np.abs(np.diff(excess))) @ np.diff(self._y)
+        beyond = np.exp(-precision * excess[[0, -1]]) / precision @ (1 / abs(self._slopes[[0, -1]]))
+        return np.asarray(np.log(between + beyond) - self._least * np.expm1(-u) - self.n * u)
+
+    def _draw_log_sigma(self, u: FloatArray, rng: "np.random.Generator") -> FloatArray:
+        return np.log((self._least + self._excess_loss(u)) / rng.standard_gamma(self.n, len(u)))

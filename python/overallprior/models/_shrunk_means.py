@@ -103,11 +103,11 @@ class ShrunkMeans(Distribution):
     def _mode(self, x: float) -> float:
         """Mass near C = 0 puts a cusp at mu = 0, or a pole, which counts only within the bulk."""
         shrinkage, observed = self._shrinkage, np.array(x)
-        origin = -shrinkage.kept * x
+        origin, deviation = -shrinkage.kept * x, float(self._deviation(observed))
         law = Quadrature(
             lambda offset: shrinkage.log_average(_log_normal, offset, observed),
-            scale=float(self._deviation(observed)),
-            breaks=[origin],
+            scale=deviation,
+            breaks=[origin] if abs(origin) < 8 * deviation else [],
         )
         return law.mode() - origin
 
