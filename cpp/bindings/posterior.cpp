@@ -242,12 +242,12 @@ void register_posterior(py::module_ module) {
     return elementwise(
         a, [&](auto in, auto out) { kernels().log_marginal_likelihood(data.tables[0], in, out); });
   });
-  module.def("hit_probabilities", [](const Doubles& a, const Doubles& b, const Doubles& k) {
+  module.def("log_misses", [](const Doubles& a, const Doubles& b, const Doubles& k) {
     if (a.size() != b.size() || a.size() != k.size()) {
       throw std::invalid_argument("a, b and k differ in length");
     }
     Doubles result(a.size());
-    kernels().hit_probabilities(a.data(), b.data(), k.data(), mutable_view(result));
+    kernels().log_misses(a.data(), b.data(), k.data(), mutable_view(result));
     return result;
   });
   module.def("fixed_log_predictive", [](const Tallies& data, double strength, const Doubles& old,

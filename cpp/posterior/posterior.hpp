@@ -103,8 +103,8 @@ struct PosteriorKernels {
   Moments (*entropy)(const Table&, const Mixture&, bool with_variance);
   double (*log_predictive)(Tables, const Hyperposterior&, const Table&, const NewCounts&);
   double (*fixed_log_predictive)(const Table&, double strength, const NewCounts&);
-  // 1 - (b)_k/(a + b)_k, element by element.
-  void (*hit_probabilities)(const double* a, const double* b, const double* k,
+  // log[(b)_k/(a + b)_k], element by element.
+  void (*log_misses)(const double* a, const double* b, const double* k,
                             std::span<double> out);
 };
 

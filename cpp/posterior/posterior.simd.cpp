@@ -211,10 +211,10 @@ double fixed_log_predictive(const Table& table, double strength, const NewCounts
   return (forecast.log_among_seen(shift) + forecast.log_unseen(shift, unseen, unseen)).get(0);
 }
 
-void hit_probabilities(const double* a, const double* b, const double* k, std::span<double> out) {
+void log_misses(const double* a, const double* b, const double* k, std::span<double> out) {
   for (std::size_t i = 0; i < out.size(); i += lanes) {
     const std::size_t left = out.size() - i;
-    store(hit_probability(load(a + i, left), load(b + i, left), load(k + i, left)), &out[i], left);
+    store(log_miss(load(a + i, left), load(b + i, left), load(k + i, left)), &out[i], left);
   }
 }
 
@@ -222,7 +222,7 @@ constexpr PosteriorKernels kernels{
     tabulate,       log_evidence,         log_strength_density,    log_gap_density,
     best_strength,  log_prior_density,    log_marginal_likelihood, shapes,
     mixture,        draw_components,      mean_probabilities,      entropy,
-    log_predictive, fixed_log_predictive, hit_probabilities};
+    log_predictive, fixed_log_predictive, log_misses};
 
 }  // namespace
 }  // namespace OVERALLPRIOR_ISA

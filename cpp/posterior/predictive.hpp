@@ -82,21 +82,26 @@ class Forecast {
   double in_seen_ = 0, in_empty_ = 0, new_cells_ = 0;
 };
 
-// 1 - (b)_k/(a + b)_k, to relative accuracy: the chance that a cell of weight a, against b, is hit
-// in k draws. k need not be whole.
-inline Vec hit_probability(Vec a, Vec b, Vec k) {
-  constexpr int steps = 32;
-  Vec log_miss(0.0);
-  if (any(b < Vec(steps))) {
-    for (int step = 0; step < steps; ++step, b += 1.0) {
-      log_miss -= vlog1p(a / b * (k / (a + b + k)));
+// log[(b)_k/(a + b)_k], to relative accuracy: the log chance that a cell of weight a, against b, is
+// missed in k draws. k need not be whole, and a may be negative if a + b is not.
+inline Vec log_miss(Vec a, Vec b, Vec k) {
+  constexpr double asymptotic = 32;
+  Vec sum(0.0);
+  // Four steps of the recurrence a logarithm.
+  while (any(min(b, a + b) < asymptotic)) {
+    Vec excess(0.0);
+    for (int step = 0; step < 4; ++step, b += 1.0) {
+      const Vec more = a / b * (k / (a + b + k));
+      excess = fma(excess, more, excess + more);
     }
+    sum += vlog1p(excess);
   }
-  // For a small a, the rest is its Taylor series: the cross difference would lose it to rounding.
-  const Vec first_order = vlog1p(k / b) + (digamma_minus_log(b + k) - digamma_minus_log(b));
-  const Vec rest = select(a < 1e-4, a * (first_order + 0.5 * a * (trigamma(b + k) - trigamma(b))),
-                          detail::log_gamma_cross_difference(b, a, k));
-  return -vexpm1(log_miss - rest);
+  // The cross difference would lose a small a to rounding, and a huge b to underflow.
+  const Vec slope = vlog1p(k / b) + (digamma_minus_log(b + k) - digamma_minus_log(b));
+  Vec rest = select(abs(a) < 1e-4, a * (slope + 0.5 * a * (trigamma(b + k) - trigamma(b))),
+                    detail::log_gamma_cross_difference(b, a, k));
+  if (any(b > 1e40)) rest = select(b > 1e40, k * vlog1p(a / b), rest);
+  return -(sum + rest);
 }
 
 }  // namespace overallprior::OVERALLPRIOR_ISA

@@ -69,6 +69,8 @@ def fit(data: Any, m: float | None = None, prior: str | float = "auto") -> "Post
 
 def _fit(counts: Counts, prior: Prior) -> "Posterior":
     m = float(counts.m)
+    if m == 1:  # a margin with one level, on which all priors agree
+        prior = parse_prior("perks")
     if prior.name in HYPERPRIORS:
         source = Hyperposterior((counts.distinct, counts.multiplicities), m, prior.name)
         return Posterior(Mixture(counts, source, source.tallies), prior)
@@ -152,7 +154,7 @@ class Posterior:
                 raise ValueError("at m=inf no single empty cell has a probability; see unseen_mass")
             if counts.m == counts.seen:
                 raise ValueError(f"no cell has the count 0: all m={counts.m} cells were seen")
-        return Probability(self._mixture, values)
+        return Probability(self._mixture, values) if counts.m > 1 else PointMass(values * 0 + 1)
 
     def cell(self, key: Any) -> Distribution:
         """The law of one cell's probability. The key is its label, or else its index."""
@@ -172,7 +174,7 @@ class Posterior:
         the same two moments, or of the gamma law at m = inf. With at most one cell seen, the
         paper's priors mix one such law for each strength.
         """
-        return entropy_of(self._mixture)
+        return entropy_of(self._mixture) if self.counts.m > 1 else PointMass(0.0)
 
     def margin(self, axes: Any, m: float | None = None) -> "Posterior":
         """A new fit, under the prior first asked for, of the counts summed over all other axes.
