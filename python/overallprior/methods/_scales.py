@@ -1,0 +1,142 @@
+"""Coordinates on the real line for bounded parameters, and derivatives."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, log_expit
+
+from .._typing import FloatArray
+
+# A bound of 0 is approached to e^-300, whose square is still a float. Any other is approached
+# until the gap keeps half its digits.
+_FAR = 300.0
+_HALF_DIGITS = 2.0**-27
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Maps u on the real line onto (low, high) by a logistic, an exponential or the identity.
+
+    With `compress`, the whole line is mapped by sinh, so that steps in u are relative.
+    """
+
+    name: str
+    low: float
+    high: float
+    compress: bool = False
+
+    def __post_init__(self) -> None:
+        if all(self.finite) and min(-self.limits[0], self.limits[1]) < 3:
+            raise ValueError(
+                f"the range of {self.name}, {self.low, self.high}, is too narrow for its distance "
+                "from 0: shift the parameter"
+            )
+
+    @property
+    def finite(self) -> tuple[bool, bool]:
+        return math.isfinite(self.low), math.isfinite(self.high)
+
+    def value(self, u: FloatArray) -> FloatArray:
+        match self.finite:
+            case True, True:
+                gap = (self.high - self.low) * expit(-np.abs(u))
+                return np.where(u < 0, self.low + gap, self.high - gap)
+            case True, False:
+                return self.low + np.exp(u)
+            case False, True:
+                return self.high - np.exp(-u)
+        return np.sinh(u) if self.compress else u
+
+    def coordinate(self, x: FloatArray) -> FloatArray:
+        if not any(self.finite):
+            return np.arcsinh(x) if self.compress else x
+        above = np.log(x - self.low) if self.finite[0] else np.zeros_like(x)
+        return above - np.log(self.high - x) if self.finite[1] else above
+
+    def log_slope(self, u: FloatArray) -> FloatArray:
+        """log d value / du."""
+        match self.finite:
+            case True, True:
+                return math.log(self.high - self.low) + 2 * log_expit(np.abs(u)) - np.abs(u)
+            case True, False:
+                return u
+            case False, True:
+                return -u
+        return np.logaddexp(u, -u) - math.log(2) if self.compress else np.zeros_like(u)
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The range of u in which `value` is far enough from the bounds to be passed on."""
+        if not any(self.finite) and not self.compress:
+            return -math.inf, math.inf
+        width = self.high - self.low if all(self.finite) else 1.0
+        low, high = (
+            math.log(width / (abs(bound) * _HALF_DIGITS)) if 0 < abs(bound) < math.inf else _FAR
+            for bound in (self.low, self.high)
+        )
+        return -low, high
+
+    def typical(self, x: float | None) -> float:
+        """The coordinate of a value the user calls typical; 0 if there is none."""
+        if x is None:
+            return 0.0
+        if not self.low < x < self.high:
+            raise ValueError(f"{self.name}={x} is not strictly inside {self.low, self.high}")
+        return float(self.coordinate(np.asarray(x, dtype=float)))
+
+    def room(self, x: FloatArray) -> FloatArray:
+        """The distance to the nearer bound."""
+        return np.minimum(x - self.low, self.high - x)
+
+
+def scales_of(space: dict[str, tuple[float, float]]) -> list[Scale]:
+    return [Scale(name, *bounds) for name, bounds in space.items()]
+
+
+class Points:
+    """Where to call a log density so as to know it at given coordinates.
+
+    Floats cannot follow a parameter all the way to a bound, yet a density such as θ^(a−1) with
+    small a keeps much of its mass there. Beyond a scale's limits the log density is therefore
+    continued as a straight line in u, which is exact for a power law. If it is not straight
+    there, it is taken to vanish.
+    """
+
+    def __init__(self, scales: Sequence[Scale], coordinates: Sequence[FloatArray]) -> None:
+        held = [np.clip(u, *scale.limits) for scale, u in zip(scales, coordinates, strict=True)]
+        excess = [u - inside for u, inside in zip(coordinates, held, strict=True)]
+        beyond = [np.flatnonzero(amount) for amount in excess]
+        self._size = held[0].size
+        self._continued = [(at, np.abs(e[at])) for at, e in zip(beyond, excess, strict=True)]
+        inward = [(i, at, k) for i, at in enumerate(beyond) for k in (1, 2)]
+        #: For each point called, the coordinate that it serves.
+        self.source = np.concatenate([np.arange(self._size), *(at for _, at, _ in inward)])
+        self.values = []
+        for j, (scale, u) in enumerate(zip(scales, held, strict=True)):
+            moved = [u[at] - k * np.sign(excess[j][at]) if i == j else u[at] for i, at, k in inward]
+            self.values.append(scale.value(np.concatenate([u, *moved])))
+
+    def gather(self, logs: FloatArray) -> FloatArray:
+        """The log density at the coordinates, from its values at `values`."""
+        result, start = logs[: self._size].copy(), self._size
+        with np.errstate(all="ignore"):
+            for at, distance in self._continued:
+                edge, (near, far) = logs[at], logs[start : start + 2 * at.size].reshape(2, -1)
+                straight = np.abs(edge - 2 * near + far) + 1e-13 * np.abs(edge) < 1e-3
+                result[at] += np.where(straight, distance * (edge - near), -np.inf)
+                start += 2 * at.size
+        return result
+
+
+def derivative(shifted: Callable[[int], FloatArray]) -> tuple[FloatArray, FloatArray]:
+    """The derivative of `shifted` at 0 by central differences at whole steps, and an error bound.
+
+    The rule has order 8; the bound is its distance from the rule of order 6. Callers take steps
+    of about 1/50 of the scale on which the function bends, for an error near 1e-13.
+    """
+    with np.errstate(all="ignore"):
+        d1, d2, d3, d4 = (shifted(step) - shifted(-step) for step in (1, 2, 3, 4))
+        slope = (672 * d1 - 168 * d2 + 32 * d3 - 3 * d4) / 840
+        return slope, np.abs(slope - (45 * d1 - 9 * d2 + d3) / 60)
