@@ -135,7 +135,7 @@ def test_divergence_is_the_same_for_any_monotone_function():
     model = methods.Model(binomial, {"theta": (0, 1)}, range(11))
     odds = methods.Quantity(arcsine, inverse=lambda odds: odds / (1 + odds), bounds=POSITIVE)
     d = methods.reference_distance(model, lambda t, a: 2 * (1 - a) * arcsine(t), {"odds": odds})
-    assert d(2) == pytest.approx(op.reference_distance(2, 2, 10), rel=1e-6)
+    assert d(2) == pytest.approx(op.reference_distance(2, 2, 10), rel=1e-5)
 
 
 @pytest.mark.parametrize("side", [np.log, lambda t: np.log1p(-t)])

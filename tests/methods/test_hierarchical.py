@@ -23,7 +23,7 @@ NORMAL_MEANS = methods.Hierarchical(normal_marginal, POSITIVE, outcomes=REAL)
 
 def test_normal_means_prior():
     tau2 = np.array([1e-30, 1e-9, 1e-3, 0.5, 7, 1e12, 1e100])
-    assert NORMAL_MEANS.log_prior(tau2) == pytest.approx(-np.log1p(tau2) - np.log(2) / 2, abs=1e-5)
+    assert NORMAL_MEANS.log_prior(tau2) == pytest.approx(-np.log1p(tau2) - np.log(2) / 2, abs=1e-6)
     assert NORMAL_MEANS.information(tau2[2:]) == pytest.approx(
         0.5 / (1 + tau2[2:]) ** 2, rel=1e-9, abs=0
     )
@@ -155,7 +155,7 @@ def test_improper_posterior_is_named():
         (lambda x, a: normal_marginal(x, a) + 0 * np.sqrt(5 - a), "log_marginal returned NaN"),
         (lambda x, a: normal_marginal(x, a) + 0 * np.sqrt(x + 1), "log_marginal returned NaN"),
         (lambda x, a: normal_marginal(x, a) + 1, "total probability 2.718"),
-        (lambda x, a: normal_marginal(x, 1), "does not change with a"),
+        (lambda x, a: normal_marginal(x, 1), "does not change smoothly with a"),
     ],
 )
 def test_faults_are_named(log_marginal, message):

@@ -155,7 +155,7 @@ def near(phi):
 
 @pytest.mark.parametrize("phi", [0, 1, 5, 100])
 def test_risk_at_one_value_of_phi(phi):
-    d = methods.reference_distance(MODEL, family, {"phi": PHI}, compact=near(phi), nodes=55)
+    d = methods.reference_distance(MODEL, family, {"phi": PHI}, compact=near(phi), nodes=65)
     assert d(2) == true_values("risk of phi", n=N)[f"risk_phi(a=2 | phi={phi})"]
 
 

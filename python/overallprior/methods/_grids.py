@@ -79,6 +79,7 @@ def _locate(
     """
     found = np.zeros((5, rows.size))
     log_mass, centre, width, first, last = found
+    middle = _SEARCH.size // 2
     outside = np.concatenate([[-_REACH], _SEARCH, [_REACH]])
     width[:] = 1.0
     offsets, cells, step = _stretch(_SEARCH), _log_cells(_SEARCH), _SEARCH[1] - _SEARCH[0]
@@ -100,10 +101,13 @@ def _locate(
             q1, q2, q3 = _stretch(_SEARCH[cell] + step * (0.5 - (below[at] - wanted) / mass[at]))
             peak = (mass * np.exp(-cells)).max(axis=1)
             ratio = np.minimum((q3 - q1) / 1.35, below[:, -1] / peak / 2.5)
+            # A spike far narrower than the rule, and right at its centre, is closed in on quickly.
+            left, right = (logs[:, middle] - logs[:, middle + side] for side in (-1, 1))
+            ratio[(left > 30) & (np.abs(left - right) < 1e-4 * left)] = 1e-4
             # Where rounding hides the shape, or there is no mass, there is nothing to find.
             lost = ~np.isfinite(top) | (w * ratio < 1e-14 * np.abs(c))
             lost |= (np.abs(top) > 1e14) & (below[:, -1] > 2.5)
-            settled = (np.abs(q2) < 0.5) & (ratio > 0.7) & (ratio < 1.5)
+            settled = (np.abs(q2) < 0.25) & (ratio > 0.8) & (ratio < 1.5)
             done = lost | settled
             first[active] = outside[(mass > _NEGLIGIBLE).argmax(axis=1)]
             last[active] = outside[-1 - (mass[:, ::-1] > _NEGLIGIBLE).argmax(axis=1)]

@@ -61,6 +61,8 @@ def minimise(function: Callable[..., float], scales: list[Scale], start: FloatAr
         beyond = search.x + (2 * side - 1) * np.eye(first.size)[i]
         if _or_infinity(function, *values(beyond)) > ceiling + 1e-9 * abs(ceiling):
             continue
+        if search.fun == function(*start) == _or_infinity(function, *values(beyond)):
+            raise ValueError(f"the distance has no minimum: it does not depend on {scale.name}")
         pinned = partial(_pinned, function, i, bound)
         others = np.delete(near, i)
         if math.isinf(bound) or _or_infinity(pinned, *others) > ceiling + 1e-6 * abs(ceiling):

@@ -8,7 +8,7 @@ that point shows the continuation to be harmless.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -17,7 +17,7 @@ import numpy as np
 from .._typing import FloatArray
 from ..distributions import Quadrature, Transform
 from ._inputs import AccuracyError, ImproperError
-from ._scales import Scale
+from ._scales import Asymptote, Scale
 
 #: Log values at coordinates u, and for each the reason why it is missing, or "".
 Part: TypeAlias = Callable[[FloatArray], tuple[FloatArray, list[str]]]
@@ -31,30 +31,48 @@ _TOLERANCE = 1e-6
 
 @dataclass(frozen=True)
 class Tail:
-    """The straight line that continues a log density beyond the coordinate `end`."""
+    """The continuation of a log density beyond the coordinate `end`."""
 
     end: float
-    value: float
-    slope: float  # going outward
-    bend: float
+    line: Asymptote
+    bend: float  # what the continuation leaves unexplained, as a second derivative
     reason: str  # what stopped the march, if anything did
 
     @classmethod
     def after(cls, u: FloatArray, logs: FloatArray, reason: str) -> "Tail":
         """From points that run outward."""
-        inner, middle, outer = logs[-1 - _UNIT :: _UNIT // 2]
-        return cls(u[-1], outer, outer - inner, 4 * abs(outer - 2 * middle + inner), reason)
+        stride = min(_UNIT, (u.size - 1) // 3)
+        (edge, near, far, last), step = logs[::-stride][:4], stride / _UNIT
+        bend = edge - 2 * near + far
+        if abs(bend) > 0.3 * step**2:  # no power law yet
+            line = Asymptote(edge, (edge - near) / step, np.zeros(()))
+            return cls(u[-1], line, abs(bend) / step**2, reason)
+        left = bend - (near - 2 * far + last) * math.exp(-step)
+        line = Asymptote.through(edge, near, far, step)
+        # Exponents are mostly multiples of ½; one that is so to within rounding must not drift.
+        if abs(line.slope - np.round(2 * line.slope) / 2) < 1e-5:
+            line = replace(line, slope=np.round(2 * line.slope) / 2)
+        return cls(u[-1], line, abs(left) / step**2, reason)
+
+    @property
+    def value(self) -> float:
+        return float(self.line.value)
+
+    @property
+    def slope(self) -> float:
+        """Going outward."""
+        return float(self.line.slope)
 
     @property
     def straight(self) -> bool:
         return self.bend < _FLAT
 
     def at(self, u: FloatArray) -> FloatArray:
-        return self.value + self.slope * np.abs(u - self.end)
+        return self.line.at(np.abs(u - self.end))
 
     def has_moment(self, power: int) -> bool:
         """Whether exp(power·|u|) is integrable in this tail."""
-        return self.slope + power < -_FLAT - 3 * min(self.bend, _FLAT)
+        return self.slope + power < -_FLAT - 3 * min(self.bend, 0.01)
 
 
 def _first_fault(

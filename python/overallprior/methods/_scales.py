@@ -95,37 +95,65 @@ def scales_of(space: dict[str, tuple[float, float]]) -> list[Scale]:
     return [Scale(name, *bounds) for name, bounds in space.items()]
 
 
+@dataclass(frozen=True)
+class Asymptote:
+    """value + slope·d + excess·(exp(−d) − 1) at a distance d further out.
+
+    This is the log of a power law with its first correction, in the coordinate u.
+    """
+
+    value: FloatArray
+    slope: FloatArray
+    excess: FloatArray
+
+    @classmethod
+    def through(
+        cls, edge: FloatArray, near: FloatArray, far: FloatArray, step: FloatArray | float
+    ) -> "Asymptote":
+        """From the values at the edge, and one and two steps inside it."""
+        excess = (edge - 2 * near + far) / np.expm1(step) ** 2
+        return cls(edge, (edge - near + excess * np.expm1(step)) / step, excess)
+
+    def at(self, distance: FloatArray) -> FloatArray:
+        return self.value + self.slope * distance + self.excess * np.expm1(-distance)
+
+
 class Points:
     """Where to call a log density so as to know it at given coordinates.
 
     Floats cannot follow a parameter all the way to a bound, yet a density such as θ^(a−1) with
-    small a keeps much of its mass there. Beyond a scale's limits the log density is therefore
-    continued as a straight line in u, which is exact for a power law. If it is not straight
-    there, it is taken to vanish.
+    small a keeps much of its mass there. Beyond a scale's limits the density is therefore
+    continued as a power law. If it is not one at the limit, it is taken to vanish.
     """
 
     def __init__(self, scales: Sequence[Scale], coordinates: Sequence[FloatArray]) -> None:
         held = [np.clip(u, *scale.limits) for scale, u in zip(scales, coordinates, strict=True)]
-        excess = [u - inside for u, inside in zip(coordinates, held, strict=True)]
-        beyond = [np.flatnonzero(amount) for amount in excess]
         self._size = held[0].size
-        self._continued = [(at, np.abs(e[at])) for at, e in zip(beyond, excess, strict=True)]
-        inward = [(i, at, k) for i, at in enumerate(beyond) for k in (1, 2)]
+        self._continued = []
+        sources, columns = [np.arange(self._size)], [[u] for u in held]
+        for axis, u in enumerate(coordinates):
+            at = np.flatnonzero(u != held[axis])
+            beyond = u[at] - held[axis][at]
+            step = np.where(np.abs(held[axis][at]) == _FAR, 16.0, 1.0)  # long, against rounding
+            self._continued.append((at, np.abs(beyond), step))
+            for k in (1, 2):
+                sources.append(at)
+                for j, column in enumerate(columns):
+                    column.append(held[j][at] - (j == axis) * k * step * np.sign(beyond))
         #: For each point called, the coordinate that it serves.
-        self.source = np.concatenate([np.arange(self._size), *(at for _, at, _ in inward)])
-        self.values = []
-        for j, (scale, u) in enumerate(zip(scales, held, strict=True)):
-            moved = [u[at] - k * np.sign(excess[j][at]) if i == j else u[at] for i, at, k in inward]
-            self.values.append(scale.value(np.concatenate([u, *moved])))
+        self.source = np.concatenate(sources)
+        self.values = [s.value(np.concatenate(c)) for s, c in zip(scales, columns, strict=True)]
 
     def gather(self, logs: FloatArray) -> FloatArray:
         """The log density at the coordinates, from its values at `values`."""
         result, start = logs[: self._size].copy(), self._size
         with np.errstate(all="ignore"):
-            for at, distance in self._continued:
+            for at, distance, step in self._continued:
                 edge, (near, far) = logs[at], logs[start : start + 2 * at.size].reshape(2, -1)
-                straight = np.abs(edge - 2 * near + far) + 1e-13 * np.abs(edge) < 1e-3
-                result[at] += np.where(straight, distance * (edge - near), -np.inf)
+                bend = np.abs(edge - 2 * near + far) + 1e-13 * np.abs(edge)
+                straight = bend < 1e-3 * (1 + np.abs(edge - near) / step)
+                change = Asymptote.through(edge, near, far, step).at(distance) - edge
+                result[at] += np.where(straight, change, -np.inf)
                 start += 2 * at.size
         return result
 

@@ -1,5 +1,7 @@
 """The Fisher information of one hyperparameter, as the variance of a numerical score."""
 
+from functools import partial
+
 import numpy as np
 
 from .._typing import FloatArray, IntArray
@@ -7,8 +9,8 @@ from ._grids import Grid
 from ._inputs import Bounds, Named, describe
 from ._scales import Scale, derivative
 
-# Steps in u, tried in turn; the short ones serve a location far from 0.
-_STEPS = (2.0**-6, 2.0**-11, 2.0**-16)
+# Steps in u, tried in turn. The long one outruns rounding; the short serve a location far from 0.
+_STEPS = (2.0**-6, 2.0**-3, 2.0**-11, 2.0**-16)
 _SCORE_ERROR = 1e-7  # relative, in root mean square
 _MASS_ERROR = 1e-9
 BATCH = 2**16  # points in one call of the user's function
@@ -41,8 +43,6 @@ class ScoreVariance:
             np.add.at(total, at, variances * self._counts[unit])
             for row, reason in reasons.items():
                 faults[at[row]] = reason
-        for row in np.flatnonzero(total == 0):
-            faults[row] = f"log_marginal does not change with a at {self._scale.value(u[row]):.6g}"
         return np.log(total), faults
 
     def _variances(
@@ -66,22 +66,22 @@ class ScoreVariance:
         mass[broken] = 0.0
         missing = ~(np.abs(mass.sum(axis=1) - 1) < _MASS_ERROR)
 
-        variances = np.full(u.size, np.nan)
+        def shifted(step: float, k: int) -> FloatArray:
+            return gather(log_density(rows, x, self._scale.value(u + k * step)))
+
+        variances, least = np.full(u.size, np.nan), np.full(u.size, _SCORE_ERROR)
         for step in _STEPS:
-            score, error = derivative(
-                lambda k, h=step: gather(log_density(rows, x, self._scale.value(u + k * h)))  # type: ignore[misc]
-            )
+            score, error = derivative(partial(shifted, step))
             used = (mass > 1e-30) | (np.isfinite(score) & (mass > 0))
             mean, square, doubt = (
                 np.where(used, mass * values, 0.0).sum(axis=1)
                 for values in (score, score**2, error**2)
             )
             # A score whose mean is not 0 has lost outcomes, or has a support that moves with a.
-            passed = (doubt <= _SCORE_ERROR**2 * square) & (mean**2 <= 1e-10 * square)
-            variances = np.where(
-                np.isnan(variances) & passed & ~missing, square / step**2, variances
-            )
-            if not np.isnan(variances[~missing]).any():
+            better = (np.sqrt(doubt / square) < least) & (mean**2 <= 1e-10 * square) & ~missing
+            variances[better] = square[better] / step**2
+            least[better] = np.sqrt(doubt / square)[better]
+            if (least[~missing] < 1e-3 * _SCORE_ERROR).all():
                 break
 
         reasons = {}
@@ -102,6 +102,6 @@ class ScoreVariance:
                 )
             else:
                 reasons[row] = (
-                    f"log_marginal is not smooth in a, or is lost in rounding, at {where}"
+                    f"log_marginal does not change smoothly with a, above rounding, at {where}"
                 )
         return variances, reasons
