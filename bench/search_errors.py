@@ -75,6 +75,13 @@ def huge_n(rng):
     return pick(rng, 2**53, *[whole(rng, 1e6, 2**53)] * 9)
 
 
+def tail_near_underflow(rng):
+    """A tail there is the exponential of about -700, which must be right to 1e-15."""
+    a, m, n = log_uniform(rng, 10, 1e6), float(whole(rng, 2, 300)), whole(rng, 1e3, 1e5)
+    above = np.count_nonzero(kernels.tails(a, m, n) > log_uniform(rng, LEAST, 1e-270))
+    return min(int(above), n - 1), a, m, n
+
+
 def cell_regions(general, kind):
     """Regions of (x or j, a, m or b, n). `kind` is "point", "tail" or "tails"."""
 
@@ -114,7 +121,10 @@ def cell_regions(general, kind):
             Region("extreme shapes", 0.1, cell(extreme_prior, sizes(1, 2**53))),
         ]
     long = (
-        [Region("n to 1e6", 0.03, cell(prior, sizes(1e4, 1e6)))]
+        [
+            Region("n to 1e6", 0.03, cell(prior, sizes(1e4, 1e6))),
+            Region("near underflow", 0.2, tail_near_underflow),
+        ]
         if kind == "tails"
         else [
             Region("n to 2^53", 0.2, cell(prior, huge_n, with_short_sum)),

@@ -2,6 +2,7 @@
 //
 // Each lane follows the recurrence of the probabilities for at most 256 steps from an exact anchor,
 // so drift stays below 1e-13. Sums only ever add non-negative terms, so the tails never rise.
+// The relative error, below 1e-12, is mostly the anchors' own where they are near underflow.
 #pragma once
 
 #include <cmath>

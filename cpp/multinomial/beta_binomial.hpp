@@ -31,6 +31,8 @@ class BetaBinomial {
         n_(n),
         v_(shapes.a + shapes.b),
         total_(v_ + n),
+        total_low_(sum_error(shapes.a, shapes.b, v_) + sum_error(v_, n, total_) +
+                   (shapes.a_low + shapes.b_low)),
         scale_(select(v_ > 1e280, Vec(0x1p-64), Vec(1.0))),
         data_share_(n / total_),
         prior_share_(v_ / total_),
@@ -49,7 +51,9 @@ class BetaBinomial {
 
   // The same formula between whole numbers, at x + offset, which need not be a double itself.
   Vec log_pmf(Vec x, Vec offset) const {
-    return log_pmf(x + offset, n_ - x - offset, fma(offset, prior_share_, surplus(x)));
+    LongSum shifted = surplus(x);
+    shifted.add(offset * prior_share_);
+    return log_pmf(x + offset, n_ - x - offset, shifted.normalised());
   }
 
   const Shapes& shapes() const { return shapes_; }
@@ -67,24 +71,38 @@ class BetaBinomial {
   }
 
   // observed·log(observed/expected) + shortfall, where shortfall = expected - observed.
-  static Vec deviance(Vec observed, Vec expected, Vec shortfall) {
-    const Vec gap = log_gap(max(expected / observed, Vec(least_normal)), shortfall / observed);
-    return select(expected >= 1e30 * observed, expected, observed * gap);
+  //
+  // A probability near underflow needs this to 1e-15, so the rounding of the quotient is put back
+  // through the derivative.
+  static Vec deviance(Vec observed, Vec expected, const LongSum& shortfall) {
+    const Mask low = expected < 0.0625 * observed;
+    const Vec quotient = select(low, expected, shortfall.high) / observed;
+    const Vec ratio = select(low, max(quotient, Vec(least_normal)), quotient + 1.0);
+    const Vec lost = division_remainder(shortfall.high, observed, quotient) + shortfall.low;
+    const Vec value = fma(observed, log_gap(ratio, select(low, quotient - 1.0, quotient)),
+                          select(low, Vec(0.0), lost * (quotient / ratio)));
+    return select(expected >= 1e30 * observed, expected, value);
   }
 
   // x less its expectation under independence: (x·b - (n - x)·a)/(n + a + b).
-  Vec surplus(Vec x) const {
-    const Vec x_scaled = x * scale_, y_scaled = (n_ - x) * scale_;
-    const Vec low = fms(x_scaled, shapes_.b_low, y_scaled * shapes_.a_low);
-    return (product_difference(x_scaled, shapes_.b, y_scaled, shapes_.a) + low) / (total_ * scale_);
+  LongSum surplus(Vec x) const {
+    const Vec x_scaled = x * scale_, y_scaled = (x - n_) * scale_, total = total_ * scale_;
+    const Vec left = x_scaled * shapes_.b, right = y_scaled * shapes_.a;
+    LongSum top{left, fma(x_scaled, shapes_.b_low, product_error(x_scaled, shapes_.b, left))};
+    top.add(right, fma(y_scaled, shapes_.a_low, product_error(y_scaled, shapes_.a, right)));
+    top = top.normalised();
+    const Vec quotient = top.high / total;
+    const Vec lost = division_remainder(top.high, total, quotient) + top.low;
+    return {quotient, fnma(quotient, total_low_ * scale_, lost) / total};
   }
 
-  Vec log_pmf(Vec x, Vec y, Vec surplus) const {
+  Vec log_pmf(Vec x, Vec y, const LongSum& surplus) const {
+    const LongSum deficit{-surplus.high, -surplus.low};
     const Vec left = shapes_.a + x, right = shapes_.b + y;
     const Vec deviances =
-        (deviance(x, data_share_ * left, -surplus) + deviance(y, data_share_ * right, surplus)) +
+        (deviance(x, data_share_ * left, deficit) + deviance(y, data_share_ * right, surplus)) +
         (deviance(shapes_.a, prior_share_ * left, surplus) +
-         deviance(shapes_.b, prior_share_ * right, -surplus));
+         deviance(shapes_.b, prior_share_ * right, deficit));
     const Vec roots = roots_.over(root_factor(x) * root_factor(y)).over(left).over(right).log();
     const Vec remainders = (stirling_remainder(left) - a_remainder_) +
                            (stirling_remainder(right) - b_remainder_) +
@@ -94,7 +112,7 @@ class BetaBinomial {
   }
 
   Shapes shapes_;
-  Vec n_, v_, total_, scale_, data_share_, prior_share_;
+  Vec n_, v_, total_, total_low_, scale_, data_share_, prior_share_;
   WideProduct roots_;
   Vec a_remainder_, b_remainder_, remainders_;
 };

@@ -42,17 +42,6 @@ inline Vec shape_divergence(Vec z, Vec z0, Vec dz) {
   return select(near, result, closed);
 }
 
-// A sum kept to twice the precision of a double.
-struct LongSum {
-  Vec high = 0.0, low = 0.0;
-
-  void add(Vec term, Vec term_low = 0.0) {
-    const Vec sum = high + term;
-    low += sum_error(high, term, sum) + term_low;
-    high = sum;
-  }
-};
-
 // The totals of some of the parameters of two Dirichlet laws.
 struct Totals {
   LongSum sum, sum0, change;
@@ -94,7 +83,6 @@ struct Parameters {
 // rule, as a beta divergence against the rest.
 template <bool lanes_share_row, class Reader>
 Vec dirichlet_kl(const Reader& read, std::size_t steps, double size) {
-  using detail::LongSum;
   const auto pool = [](Vec values, auto reduce) {
     return lanes_share_row ? Vec(reduce(values)) : values;
   };

@@ -189,6 +189,28 @@ inline Vec sum_error(Vec x, Vec y, Vec sum) {
   return (x - (sum - y_part)) + (y - y_part);
 }
 
+// dividend - quotient·divisor, exactly, for a rounded quotient of the two.
+inline Vec division_remainder(Vec dividend, Vec divisor, Vec quotient) {
+#if defined(__FMA__) || defined(__aarch64__)
+  return fnma(quotient, divisor, dividend);
+#else
+  const Vec product = quotient * divisor;
+  return dividend - product - product_error(quotient, divisor, product);
+#endif
+}
+
+// A sum kept to twice the precision of a double.
+struct LongSum {
+  Vec high = 0.0, low = 0.0;
+
+  void add(Vec term, Vec term_low = 0.0) {
+    const Vec sum = high + term;
+    low += sum_error(high, term, sum) + term_low;
+    high = sum;
+  }
+  LongSum normalised() const { return {high + low, sum_error(high, low, high + low)}; }
+};
+
 // a·b - c·d to about 2 ulp, however much of it cancels.
 inline Vec product_difference(Vec a, Vec b, Vec c, Vec d) {
   const Vec left = a * b, right = c * d;

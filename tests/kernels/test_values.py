@@ -85,6 +85,12 @@ def test_deep_cancellation(name, arguments):
     assert getattr(op, name)(*arguments) == pytest.approx(true, rel=1e-13, abs=0)
 
 
+def test_a_log_probability_near_underflow_keeps_its_last_digits():
+    """Its absolute error becomes the relative error of the tails that rest on it."""
+    arguments = 3568, 334575.023, 63, 113055
+    assert abs(op.slow.cell_logpmf(*arguments) - op.cell_logpmf(*arguments)) < 4e-13
+
+
 def test_optimal_concentrations_of_the_paper():
     assert round(op.optimal_concentration(10, 100), 3) == 0.083
     assert round(op.optimal_concentration(1000, 100), 6) == 0.000768
