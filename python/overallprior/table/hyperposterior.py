@@ -100,6 +100,8 @@ class Hyperposterior:
             centre=centre,
             scale=math.sqrt(weight @ (heaviness - centre) ** 2),
             bounds=(0.0, math.inf),
+            mean=weight @ (1 - gap),
+            std=math.sqrt(weight @ (gap - weight @ gap) ** 2),
         )
 
     @cached_property
