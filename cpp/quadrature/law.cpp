@@ -107,7 +107,7 @@ void Law::quantiles(const LogDensity& log_density, Side from, std::span<const do
   for (std::size_t i = 0; i < out.size(); ++i) {
     const double p = probabilities[i];
     const double tail = std::min(p, 1 - p);
-    if (!(tail > 0 && tail < trusted)) continue;
+    if (!(tail < trusted) || tail <= 0) continue;
     const Side side = p < 0.5 ? from : opposite(from);
     out[i] = reaching(log_density, side, std::log(tail)).quantile(side, std::log(tail));
   }

@@ -26,10 +26,16 @@ class Polynomial {
   Polynomial() = default;
   explicit Polynomial(const Values& at_nodes);
 
+  // Four interleaved Horner chains, since one would wait on each multiplication.
   [[nodiscard]] double operator()(double x) const {
-    double sum = 0;
-    for (std::size_t k = order; k-- > 0;) sum = sum * x + powers_[k];
-    return sum;
+    const double square = x * x;
+    const double fourth = square * square;
+    std::array sums{powers_[12], powers_[13], powers_[14], powers_[15]};
+#pragma GCC unroll 12
+    for (std::size_t k = 12; k > 0; --k) {
+      sums[(k - 1) % 4] = sums[(k - 1) % 4] * fourth + powers_[k - 1];
+    }
+    return sums[0] + (x * sums[1] + square * (sums[2] + x * sums[3]));
   }
   [[nodiscard]] Values operator()(const Values& x) const;
   void add(double constant) { powers_[0] += constant; }

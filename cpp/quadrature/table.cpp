@@ -122,12 +122,12 @@ double Table::quantile(Side from, double log_probability) const {
 
 void Table::quantiles(Side from, std::span<const double> probabilities,
                       std::span<double> out) const {
-  const InverseTail near(*this, from, out.size());
-  const InverseTail far(*this, opposite(from), out.size());
+  const std::array tails{InverseTail(*this, from, out.size()),
+                         InverseTail(*this, opposite(from), out.size())};
   parallel_for(out.size(), 8192, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
       const double p = probabilities[i];
-      out[i] = (p <= 0.5 ? near : far)(std::min(p, 1 - p));
+      out[i] = tails[static_cast<std::size_t>(p > 0.5)](std::min(p, 1 - p));
     }
   });
 }

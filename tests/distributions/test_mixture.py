@@ -200,3 +200,19 @@ def test_bad_shapes_are_refused():
         BetaMixture.single(1, [1, -1])
     with pytest.raises(ValueError, match="alpha must be positive and finite, not nan"):
         BetaMixture.single(np.nan, 1)
+
+
+def test_log_tails_far_beyond_underflow():
+    assert_allclose(BetaMixture.single(1e20, 1).logcdf(0.5), -1e20 * math.log(2), rtol=1e-11)
+    assert_allclose(BetaMixture.single(1, 1e6).logsf(0.9), 1e6 * math.log(0.1), rtol=1e-11)
+
+
+@pytest.mark.parametrize(("spread", "cells"), [(50, 10), (1000, 1000), (200, 1e6)])
+def test_other_shares_are_within_their_stated_error(spread, cells):
+    flat = panels_of(np.zeros_like, [0, 1])
+    law = BetaMixture(flat, (100, 0), (300, 0), spread=np.full((1, 16), spread), cells=cells)
+    total, weights = gauss_panels(np.linspace(0.1, 0.45, 20))
+    weights *= stats.beta.pdf(total, 100, 300)
+    share = stats.beta(spread / cells, spread - spread / cells)
+    assert_allclose(weights @ share.cdf(law.ppf(0.975) / total), 0.975, atol=1.5e-3)
+    assert_allclose(law.var() + law.mean() ** 2, weights @ total**2 * share.moment(2), rtol=1e-10)

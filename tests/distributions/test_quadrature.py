@@ -97,11 +97,23 @@ def test_moments_that_do_not_exist():
     assert math.isnan(student(1).mean())
     assert math.isnan(student(1).std())
     assert student(2).std() == math.inf
-    for log_density in (lambda u: u - 2 * np.log1p(np.exp(u)), lambda u: -u / 2 - np.exp(-u)):
+    for log_density in (
+        lambda u: u - 2 * np.log1p(np.exp(u)),
+        lambda u: u - 1.04 * np.log1p(np.exp(u)),
+        lambda u: -u / 2 - np.exp(-u),
+    ):
         law = Quadrature(log_density, EXP)
         assert law.mean() == law.std() == math.inf
     assert Quadrature(lambda u: -2 * u - np.exp(-u), EXP).std() == math.inf
     assert Quadrature(lambda u: 0 * u, bounds=(0, 1)).expect(lambda u: 1 / u) == math.inf
+
+
+def test_moments_beside_a_finite_bound():
+    for a, b in np.random.default_rng(0).uniform(0.1, 4, (100, 2)):
+        law, exact = bounded_beta(a, b), stats.beta(a, b)
+        assert_allclose([law.mean(), law.std()], [exact.mean(), exact.std()], rtol=1e-10)
+    assert_allclose(bounded_beta(1.5, 2).expect(lambda u: 1 / u), 5, rtol=1e-9)
+    assert bounded_beta(0.5, 2).expect(lambda u: 1 / u) == math.inf
 
 
 def test_two_modes():

@@ -127,7 +127,7 @@ class Distribution(ABC):
         """The ends of the interval that holds `confidence` and leaves equal tails."""
         level = np.asarray(confidence, dtype=float)
         if ((level < 0) | (level > 1)).any():
-            raise ValueError(f"confidence must be between 0 and 1, not {confidence}")
+            raise ValueError(f"confidence must be between 0 and 1, not {level}")
         with np.errstate(all="ignore"):
             lower, upper = self._interval(np.asarray((1 - level) / 2))
         return plain(lower), plain(upper)

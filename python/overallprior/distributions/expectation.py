@@ -24,7 +24,8 @@ _DEEPEST = 16 * _core.DEPTH
 @cache
 def _roughness_matrix() -> FloatArray:
     """Takes a cell's weighted terms to the two highest Legendre coefficients of its integrand."""
-    return 15 * np.polynomial.legendre.legvander(gauss_legendre(16)[0], 15)[:, 14:]
+    values = np.polynomial.legendre.legvander(gauss_legendre(16)[0], 15)
+    return np.asarray(15 * values[:, 14:], dtype=float)
 
 
 def _cell_sums(
@@ -83,12 +84,19 @@ def expectation(law: Tabulated, integrand: Integrand, power: int = 1) -> float:
         cells, log_mass, sums = cells[usable], log_mass[usable], sums[usable]
         if not np.isfinite(sums).all():
             return float(sums.sum())
+        size = np.abs(sums).sum()
         open_tails = {}
         for side, half in enumerate((cells[:, 0] < table.peak, cells[:, 0] >= table.peak)):
+            if law.bounds[side] in cells[:, side]:
+                continue
             reached = max(log_mass[half].min(initial=0), -depths[side])
-            # The outer fifth, in e-folds, of what this tail reached.
+            # The outer fifth, in e-folds, of what this tail reached. A shallow end is where the
+            # density stops, unless the size of the terms shows that it overflowed.
             outer = half & (log_mass < 0.8 * reached)
-            if reached < _TRUSTED and np.abs(sums[outer]).sum() > _TOLERANCE * np.abs(sums).sum():
+            ordinary = _TOLERANCE + 1e3 * np.exp(log_mass[outer]).sum()
+            if (reached < _TRUSTED or size > 1e200) and np.abs(sums[outer]).sum() > min(
+                ordinary, 1e-3
+            ) * size:
                 open_tails[side] = [
                     half & (log_mass < share * reached) for share in (0.4, 0.6, 0.8)
                 ]

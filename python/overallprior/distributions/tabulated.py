@@ -56,7 +56,7 @@ class Tabulated:
         """The u at which the log density less `log_derivative` is greatest; it may be a bound."""
 
         def height(u: FloatArray) -> FloatArray:
-            return np.asarray(self.log_density(u)) - log_derivative(u)
+            return np.asarray(self.log_density(u) - log_derivative(u), dtype=float)
 
         depths = [_core.DEPTH, _core.DEPTH]
         found = self.table().highest(height, _core.DEPTH)

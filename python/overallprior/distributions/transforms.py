@@ -115,7 +115,7 @@ def _log_logistic(u: FloatArray) -> FloatArray:
 
 def _logistic(u: FloatArray) -> FloatArray:
     small = np.exp(-np.abs(u))
-    return np.where(u < 0, small, 1) / (1 + small)
+    return np.asarray(np.where(u < 0, small, 1) / (1 + small))
 
 
 def _logit(x: FloatArray) -> FloatArray:
