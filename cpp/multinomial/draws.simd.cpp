@@ -94,7 +94,7 @@ Totals weigh(Strip strip, const DrawRequest& request) {
   for (std::size_t i = 0; i < strip.size; i += Strip::step) {
     const Vec count = strip.count(i);
     const Vec below_top = strip.get(i) - select(count > 0.0, seen.top, empty.top);
-    const Vec ratio = vexp(below_top);
+    const Vec ratio = exp_often_zero(below_top);
     seen.sum += select(count > 0.0, ratio, Vec(0.0));
     empty.sum += select(count == 0.0, ratio, Vec(0.0));
     strip.set(i, log ? below_top : ratio);

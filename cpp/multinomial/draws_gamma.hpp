@@ -22,6 +22,12 @@ constexpr std::size_t round_up(std::size_t count, std::size_t unit) {
   return (count + unit - 1) / unit * unit;
 }
 
+// exp(x). Tiny shapes make most results 0, and reaching 0 by underflow is slow.
+inline Vec exp_often_zero(Vec x) {
+  const Mask zero = x < -746.0;
+  return select(zero, Vec(0.0), vexp(select(zero, Vec(0.0), x)));
+}
+
 // Eight interleaved xoshiro256++ generators (Blackman and Vigna 2021), seeded through SplitMix64.
 class UniformStream {
  public:
@@ -148,8 +154,9 @@ class GammaSampler {
       settle(values, count,
              [&](Vec x, Vec shape, Vec surplus) { return vlog(x) + log_boost(shape, surplus); });
     } else if (any(boosted)) {
-      settle(values, count,
-             [&](Vec x, Vec shape, Vec surplus) { return x * vexp(log_boost(shape, surplus)); });
+      settle(values, count, [&](Vec x, Vec shape, Vec surplus) {
+        return x * exp_often_zero(log_boost(shape, surplus));
+      });
     } else {
       settle(values, count, [](Vec x, Vec /*shape*/, Vec /*surplus*/) { return x; });
     }

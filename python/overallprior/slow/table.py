@@ -123,7 +123,7 @@ class Posterior:
         """Log masses, strengths and discounts of a rule for the region below two bounds."""
         ends = self._strength_range(most_strength)
         if self.prior != "heavy-tailed":
-            t, log_mass = _rule(self._log_dirichlet, ends)
+            t, log_mass = _rule(self._log_dirichlet, ends, slight=1e-8)
             return log_mass, np.exp(t), 0 * t
 
         @functools.cache
@@ -288,11 +288,15 @@ def _log_rising(z: Any, k: float, step: float = 1.0) -> Any:
 
 
 def _rule(
-    log_f: Callable[[FloatArray], FloatArray], ends: list[float], kinks: Iterable[float] = ()
+    log_f: Callable[[FloatArray], FloatArray],
+    ends: list[float],
+    kinks: Iterable[float] = (),
+    slight: float = 1e-3,
 ) -> tuple[FloatArray, FloatArray]:
     """Points and log masses for exp(log_f), halving each panel until that changes nothing.
 
-    Lobatto's rule samples a panel's ends, so a peak cannot hide between two panels.
+    Lobatto's rule samples a panel's ends, so a peak cannot hide between two panels. So that the
+    rule serves other integrands too, only panels with a `slight` share of the mass may stay wide.
     """
     nodes, weights = _lobatto()
 
@@ -309,7 +313,7 @@ def _rule(
         top = max(whole.max(), halves.max())
         masses = np.exp(halves - top).reshape(len(whole), -1).sum(axis=1)
         rough = abs(np.exp(whole - top).sum(axis=1) - masses) > 1e-9 * masses.sum()
-        rough |= (np.diff(edges) > 4) & (masses > 1e-3 * masses.sum())  # for other integrands
+        rough |= (np.diff(edges) > 4) & (masses > slight * masses.sum())
         if not rough.any():
             return points, halves
         edges = np.union1d(edges, finer[1::2][rough])
