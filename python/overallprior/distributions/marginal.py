@@ -163,7 +163,8 @@ def log_marginal(
     bounds : pair of array_like, shape (rows,)
         The limits of integration.
     breaks : array_like, shape (k,) or (rows, k)
-        Kinks, and peaks away from the centre.
+        Kinks, and peaks away from the centre. An isolated peak narrower than a thousandth of its
+        distance from the centre can still be missed, and needs an integral of its own.
 
     Returns
     -------

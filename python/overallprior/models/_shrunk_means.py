@@ -31,6 +31,9 @@ class Shrinkage:
         self.scale = 1 / math.sqrt(q + p * self.kept**2)
         self.law = Quadrature(lambda u: self.terms(u)[0], scale=self.scale)
 
+    def __reduce__(self) -> tuple[type, tuple[float, float, float]]:
+        return Shrinkage, (self.p, self._q, self._squares)
+
     def terms(self, u: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
         """The log density, C less its value at the mode, and log C."""
         log_kept = -math.log1p(1 / self.tau2)
