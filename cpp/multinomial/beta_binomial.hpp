@@ -75,7 +75,7 @@ class BetaBinomial {
   // A probability near underflow needs this to 1e-15, so the rounding of the quotient is put back
   // through the derivative.
   static Vec deviance(Vec observed, Vec expected, const LongSum& shortfall) {
-    const Mask low = expected < 0.0625 * observed;
+    const Mask low = 16.0 * (observed + shortfall.high) < observed;
     const Vec quotient = select(low, expected, shortfall.high) / observed;
     const Vec ratio = select(low, max(quotient, Vec(least_normal)), quotient + 1.0);
     const Vec lost = division_remainder(shortfall.high, observed, quotient) + shortfall.low;
