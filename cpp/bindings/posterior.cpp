@@ -151,7 +151,7 @@ void register_tabulation(py::module_& module) {
       .def("draw_components",
            [](const Tabulation& self, const Tallies& target, py::ssize_t size, const DrawKey& key) {
              Doubles shift(size), unseen(size);
- Doubles spread = self.posterior.prior == Prior::heavy_tailed ? Doubles(size) : unseen;
+             Doubles spread = self.posterior.prior == Prior::heavy_tailed ? Doubles(size) : unseen;
              const ComponentDraws out{mutable_view(shift), mutable_view(unseen),
                                       mutable_view(spread)};
              {

@@ -115,7 +115,8 @@ class ComponentSampler {
         const double t = uniforms[1][i];
         panel[i] = slice.panel;
         strength[i] = slice.start + t * slice.width;
-        chance[i] = slice.cubic[0] + t * (slice.cubic[1] + t * (slice.cubic[2] + t * slice.cubic[3]));
+        chance[i] =
+            slice.cubic[0] + t * (slice.cubic[1] + t * (slice.cubic[2] + t * slice.cubic[3]));
       }
       for (std::size_t i = 0; i < batch; i += lanes) {
         store(vexp(load(&strength[i])), &strength[i]);

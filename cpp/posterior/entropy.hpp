@@ -152,7 +152,7 @@ template <bool with_variance>
 [[gnu::flatten]] Moments mixture_entropy(const Table& table, const Mixture& mixture) {
   const SeenCellSums<with_variance> sums(table, mixture);
   Vec first_moment(0.0), second_moment(0.0);
-  double origin = 0;  // The first component lies next to the peak.
+  double origin = 0;  // The first component lies within a few deviations of the mean.
   for (std::size_t i = 0; i < mixture.size(); i += lanes) {
     const Components part(table, mixture, i);
     if (i > 0 && all(part.weight < (mixture.base == 0 ? 1e-18 : 1e-11))) continue;

@@ -80,7 +80,8 @@ struct Layout {
 
 // What a panel's values show, as seen marching in `direction`.
 struct PanelProfile {
-  [[gnu::flatten]] PanelProfile(const Panel& panel, double direction) : top(highest(panel.log_density)) {
+  [[gnu::flatten]] PanelProfile(const Panel& panel, double direction)
+      : top(highest(panel.log_density)) {
     NodeValues values = panel.log_density;
     for (double& value : values) value -= top;
     const NodeValues between = add_product({}, values, panel_rule.to_lobatto);
@@ -119,7 +120,7 @@ void march_side(Line& line, double start, double direction, double width, const 
     for (const double point : layout.breaks) {
       if ((point - edge) * direction > 0 && (far - point) * direction > 0) far = point;
     }
-    Panel panel{.lower = std::min(edge, far), .upper = std::max(edge, far)};
+    Panel panel = gauss_panel(std::min(edge, far), std::max(edge, far));
     const double next_carry = line.fill(panel, direction, carry);
     const PanelProfile profile(panel, direction);
     if (!std::isfinite(profile.range)) break;

@@ -84,11 +84,18 @@ inline double dot(const NodeValues& x, const NodeValues& y) {
   return reduce_add(sum);
 }
 
-// Nodes i, i + 1, ... of a panel.
-inline Vec nodes_of(const Panel& panel, std::size_t i) {
-  return fma(load(&panel_rule.nodes[i]), Vec(0.5 * (panel.upper - panel.lower)),
-             Vec(0.5 * (panel.upper + panel.lower)));
+inline Panel gauss_panel(double lower, double upper) {
+  Panel panel{.lower = lower, .upper = upper};
+  const double half = 0.5 * (upper - lower);
+  for (std::size_t i = 0; i < panel_nodes; i += lanes) {
+    store(fma(load(&panel_rule.nodes[i]), Vec(half), Vec(0.5 * (upper + lower))), &panel.nodes[i]);
+    store(half * load(&panel_rule.weights[i]), &panel.weights[i]);
+  }
+  return panel;
 }
+
+// Nodes i, i + 1, ... of a panel.
+inline Vec nodes_of(const Panel& panel, std::size_t i) { return load(&panel.nodes[i]); }
 
 template <class Function>
 NodeValues at_nodes(const Panel& panel, const Function& function) {
@@ -101,8 +108,7 @@ NodeValues at_nodes(const Panel& panel, const Function& function) {
 
 // The masses of nodes i, i + 1, ... of a panel, times e^-offset.
 inline Vec masses_of(const Panel& panel, std::size_t i, double offset = 0) {
-  return (0.5 * (panel.upper - panel.lower)) * load(&panel_rule.weights[i]) *
-         vexp(load(&panel.log_density[i]) - offset);
+  return load(&panel.weights[i]) * vexp(load(&panel.log_density[i]) - offset);
 }
 
 inline double highest(const NodeValues& values) {

@@ -2,9 +2,7 @@
 //
 // d is uniform and w has the prior (24). The partition's probability is
 //   Π_{i<K-1} (w + i d) Π_cells (1 - d)_{x-1} / (w - d + 1)_{n-1},
-// less the factor Π Γ(x)/Γ(n), to a few ulp of K log n. Panels march in y, and at each of their
-// nodes a line of panels marches in z. (For a table of singletons the mass lies along a ridge
-// that spans log n e-folds of both.)
+// less the factor Π Γ(x)/Γ(n), to a few ulp of K log n.
 #pragma once
 
 #include <algorithm>
@@ -59,7 +57,8 @@ class PitmanYorModel {
     const double discount = std::max(-std::expm1(log_gap), 1e-30);
     double constant = log_gap + remainders_ + log_cell_factors(gap, discount);
     for (const auto& [seen, count] : seen_) constant += count * (seen - 1) * std::log(discount);
-    return [this, gap, discount, constant](Vec z) { return constant + log_density(z, gap, discount); };
+    return
+        [this, gap, discount, constant](Vec z) { return constant + log_density(z, gap, discount); };
   }
 
   // The values of z at which some table's unseen weight meets its cap.
@@ -119,7 +118,8 @@ class PitmanYorModel {
            all_repeated_cells_ * log_rising_factorial(Vec(gap), Vec(discount)).get(0);
   }
 
-  // log[Γ(n) / (x)_{n-1}] = log B(x, n) + log(x + n - 1), by Stirling's formula, less its remainder at n.
+  // log[Γ(n) / (x)_{n-1}] = log B(x, n) + log(x + n - 1), by Stirling's formula, less its remainder
+  // at n.
   static Vec log_inverse_divisor(Vec x, double n) {
     const Vec sum = x + n;
     return (0.5 - x) * vlog1p(n / x) + (0.5 - n) * vlog1p(x / n) +
@@ -134,100 +134,6 @@ class PitmanYorModel {
   double all_repeated_cells_ = 0;
   double remainders_ = 0;
   double noise_ = 0;
-};
-
-// Integrates exp(make_line(y)(z)), which is the model's density or that times a likelihood.
-template <class MakeLine>
-class PitmanYorQuadrature {
- public:
-  PitmanYorQuadrature(const PitmanYorModel& model, MakeLine make_line, const Accuracy& accuracy)
-      : model_(model),
-        make_line_(make_line),
-        accuracy_(accuracy),
-        strength_(model.strength_guess()) {}
-
-  std::vector<Panel> panels(bool resolve_conditional) {
-    const auto derivatives = [&](double y, double h) {
-      return from_values({laplace(y - h), laplace(y), laplace(y + h)}, h);
-    };
-    const Peak gap = find_peak(derivatives, model_.gap_guess(), 0.5, 0);
-    const double inside = std::min(gap.at, -0.3 * gap.width);
-    top_ = laplace(inside);
-    central_strength_ = strength_;
-
-    const std::vector<double> breaks = model_.gap_breaks(strength_);
-    // Only the integral over y is needed, which is far more accurate than the interpolant.
-    Layout layout{
-        .accuracy = {accuracy_.depth, accuracy_.error, accuracy_.everywhere ? 1e-5 : 1e-2, false},
-        .noise = model_.noise(),
-        .bound = 0,
-        .breaks = breaks};
-    if (resolve_conditional) layout.widest = 4 * conditional_width(inside, 0.25 * gap.width);
-    std::vector<Panel> outer;
-    panels_.reserve(128);
-    march(*this, gap, layout, outer);
-    return std::move(panels_);
-  }
-
-  // The log marginal density of y. Appends the line's panels.
-  double integrate_line(double y) {
-    ValueLine line{make_line_(y)};
-    strength_ = line.peak(strength_, 1.0);
-    const std::vector<double> breaks = model_.strength_breaks(std::exp(y));
-    Layout layout{.accuracy = accuracy_, .noise = model_.noise(), .breaks = breaks};
-    if (!accuracy_.everywhere) {  // A light line needs fewer digits.
-      const double deficit = std::max(top_ - line.log_density(Vec(strength_.at)).get(0), 0.0);
-      layout.accuracy.depth = std::max(accuracy_.depth - 0.8 * deficit, 8.0);
-      layout.accuracy.error = std::min(accuracy_.error * std::exp(0.7 * deficit), 1e-4);
-    }
-    const std::size_t first = panels_.size();
-    march(line, strength_, layout, panels_);
-    return log_integral(std::span(panels_).subspan(first));
-  }
-
-  double fill(Panel& outer, double direction, double /*carry*/) {
-    accepted_ = panels_.size();
-    strength_ = central_strength_;
-    const double half = 0.5 * (outer.upper - outer.lower);
-    for (std::size_t step = 0; step < panel_nodes; ++step) {
-      // Outward, so that each line's peak is a good guess at the next one's.
-      const std::size_t i = direction > 0 ? step : panel_nodes - 1 - step;
-      const double y = 0.5 * (outer.upper + outer.lower) + half * panel_rule.nodes[i];
-      const std::size_t first = panels_.size();
-      outer.log_density[i] = integrate_line(y);
-      const double gap = std::exp(y);
-      const double log_weight = std::log(half * panel_rule.weights[i]);
-      for (Panel& panel : std::span(panels_).subspan(first)) {
-        panel.gap = gap;
-        panel.log_weight = log_weight;
-        for (double& value : panel.log_density) value += log_weight;
-      }
-    }
-    return 0;
-  }
-  void reject() { panels_.resize(accepted_); }
-
- private:
-  // The log density at the peak in z: the log marginal density of y, but for a slow term.
-  double laplace(double y) {
-    const ValueLine line{make_line_(y)};
-    strength_ = line.peak(strength_, 0.1);
-    return line.log_density(Vec(strength_.at)).get(0);
-  }
-
-  // The width in y at the central strength.
-  double conditional_width(double y, double h) const {
-    const auto at = [&](double point) { return make_line_(point)(Vec(strength_.at)).get(0); };
-    return 1 / std::sqrt(std::max(-from_values({at(y - h), at(y), at(y + h)}, h).curvature, 1.0));
-  }
-
-  const PitmanYorModel& model_;
-  MakeLine make_line_;
-  Accuracy accuracy_;
-  Peak strength_, central_strength_;
-  double top_ = -HUGE_VAL;
-  std::vector<Panel> panels_;
-  std::size_t accepted_ = 0;
 };
 
 }  // namespace overallprior::OVERALLPRIOR_ISA

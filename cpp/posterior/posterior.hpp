@@ -21,12 +21,14 @@ enum class Detail { moments, tails, strength_margin };
 constexpr std::size_t panel_nodes = 16;
 using NodeValues = std::array<double, panel_nodes>;
 
-// A Gauss-Legendre panel in z, the log of the strength, at one discount d.
+// A quadrature rule on an interval of z, the log of the strength, at one discount d. It is
+// Gauss-Legendre's, except perhaps for the moments under heavy tails.
 struct Panel {
   double lower = 0;
   double upper = 0;
-  double gap = 1;            // 1 - d, which keeps its digits as d nears 1; 1 for a Dirichlet
-  double log_weight = 0;     // of this d, in the rule over discounts
+  double gap = 1;         // 1 - d, which keeps its digits as d nears 1; 1 for a Dirichlet
+  double log_weight = 0;  // of this d, in the rule over discounts
+  NodeValues nodes{}, weights{};
   NodeValues log_density{};  // includes log_weight; all panels together integrate to 1
 };
 
@@ -104,8 +106,7 @@ struct PosteriorKernels {
   double (*log_predictive)(Tables, const Hyperposterior&, const Table&, const NewCounts&);
   double (*fixed_log_predictive)(const Table&, double strength, const NewCounts&);
   // log[(b)_k/(a + b)_k], element by element.
-  void (*log_misses)(const double* a, const double* b, const double* k,
-                            std::span<double> out);
+  void (*log_misses)(const double* a, const double* b, const double* k, std::span<double> out);
 };
 
 // The mixture of one that a fixed prior of strength v gives.

@@ -7,7 +7,7 @@
 #include "posterior/component_draws.hpp"
 #include "posterior/dirichlet.hpp"
 #include "posterior/entropy.hpp"
-#include "posterior/pitman_yor.hpp"
+#include "posterior/pitman_yor_quadrature.hpp"
 #include "posterior/predictive.hpp"
 
 namespace overallprior {
@@ -218,11 +218,21 @@ void log_misses(const double* a, const double* b, const double* k, std::span<dou
   }
 }
 
-constexpr PosteriorKernels kernels{
-    tabulate,       log_evidence,         log_strength_density,    log_gap_density,
-    best_strength,  log_prior_density,    log_marginal_likelihood, shapes,
-    mixture,        draw_components,      mean_probabilities,      entropy,
-    log_predictive, fixed_log_predictive, log_misses};
+constexpr PosteriorKernels kernels{tabulate,
+                                   log_evidence,
+                                   log_strength_density,
+                                   log_gap_density,
+                                   best_strength,
+                                   log_prior_density,
+                                   log_marginal_likelihood,
+                                   shapes,
+                                   mixture,
+                                   draw_components,
+                                   mean_probabilities,
+                                   entropy,
+                                   log_predictive,
+                                   fixed_log_predictive,
+                                   log_misses};
 
 }  // namespace
 }  // namespace OVERALLPRIOR_ISA

@@ -35,7 +35,11 @@ def test_draws_follow_every_summary(prior):
         assert_mean(values, law.mean())
         assert_mean((values - law.mean()) ** 2, law.var())
     for column in (0, 2, 7):
-        assert_mean(draws[:, column] < post.cell(column).ppf(0.8), 0.8)
+        below = draws[:, column] < post.cell(column).ppf(0.8)
+        if prior == "heavy-tailed" and SMALL[column] == 0:  # a product of betas, approximated
+            assert below.mean() == approx(0.8, abs=0.02)
+        else:
+            assert_mean(below, 0.8)
     for size in (1, 20, 5000):
         assert_mean((1 - (1 - draws[:, 5:]) ** size).sum(axis=1), post.expected_new_cells(size))
     new = np.bincount([0, 0, 2, 9], minlength=40)

@@ -1,0 +1,133 @@
+// The two-dimensional quadrature under heavy tails.
+//
+// Panels lie in y = log(1 - d), and at each of their nodes a line of panels lies in z = log w. (For
+// a table of singletons the mass follows a ridge that spans log n e-folds of both.) For moments,
+// one root rule is tried in each direction before a march.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "posterior/pitman_yor.hpp"
+#include "posterior/root_rule.hpp"
+
+namespace overallprior::OVERALLPRIOR_ISA {
+
+// Integrates exp(make_line(y)(z)), which is the model's density or that times a likelihood.
+template <class MakeLine>
+class PitmanYorQuadrature {
+ public:
+  PitmanYorQuadrature(const PitmanYorModel& model, MakeLine make_line, const Accuracy& accuracy)
+      : model_(model),
+        make_line_(make_line),
+        accuracy_(accuracy),
+        strength_(model.strength_guess()) {}
+
+  std::vector<Panel> panels(bool resolve_conditional) {
+    const auto derivatives = [&](double y, double h) {
+      return from_values({laplace(y - h), laplace(y), laplace(y + h)}, h);
+    };
+    const Peak gap = find_peak(derivatives, model_.gap_guess(), 0.5, 0);
+    const double inside = std::min(gap.at, -0.3 * gap.width);
+    top_ = laplace(inside);
+    central_strength_ = strength_;
+
+    const std::vector<double> breaks = model_.gap_breaks(strength_);
+    // Only the integral over y is needed, which is far more accurate than the interpolant.
+    Layout layout{
+        .accuracy = {accuracy_.depth, accuracy_.error, accuracy_.everywhere ? 1e-5 : 1e-2, false},
+        .noise = model_.noise(),
+        .bound = 0,
+        .breaks = breaks};
+    if (resolve_conditional) layout.widest = 4 * conditional_width(inside, 0.25 * gap.width);
+    panels_.reserve(64);
+    if (const RootRule rule(gap);
+        !rule.starts_at_zero() && rule.upper() < 0 && suits(rule, breaks)) {
+      Panel outer;
+      rule.place(outer);
+      fill(outer, 1, 0);
+      if (rule.judge(outer, accuracy_.error, 0).trusted) return std::move(panels_);
+      reject();
+    }
+    std::vector<Panel> outer;
+    march(*this, gap, layout, outer);
+    return std::move(panels_);
+  }
+
+  // The log marginal density of y. Appends the line's panels.
+  double integrate_line(double y) {
+    ValueLine line{make_line_(y)};
+    strength_ = line.peak(strength_, 0.5);
+    const std::vector<double> breaks = model_.strength_breaks(std::exp(y));
+    Layout layout{.accuracy = accuracy_, .noise = model_.noise(), .breaks = breaks};
+    if (!accuracy_.everywhere) {  // A light line needs fewer digits.
+      const double deficit = std::max(top_ - line.log_density(Vec(strength_.at)).get(0), 0.0);
+      layout.accuracy.depth = std::max(accuracy_.depth - 0.8 * deficit, 8.0);
+      layout.accuracy.error = std::min(accuracy_.error * std::exp(0.7 * deficit), 1e-4);
+    }
+    const std::size_t first = panels_.size();
+    if (const RootRule rule(strength_); suits(rule, breaks)) {
+      Panel& panel = panels_.emplace_back();
+      rule.place(panel);
+      line.fill(panel, 1, 0);
+      // The nearest pole is at w = d - 1.
+      const auto outcome = rule.judge(panel, layout.accuracy.error, std::exp(0.5 * y));
+      if (outcome.trusted) return outcome.log_integral;
+      panels_.pop_back();
+    }
+    march(line, strength_, layout, panels_);
+    return log_integral(std::span(panels_).subspan(first));
+  }
+
+  double fill(Panel& outer, double direction, double /*carry*/) {
+    accepted_ = panels_.size();
+    strength_ = central_strength_;
+    for (std::size_t step = 0; step < panel_nodes; ++step) {
+      // Outward, so that each line's peak is a good guess at the next one's.
+      const std::size_t i = direction > 0 ? step : panel_nodes - 1 - step;
+      const double y = outer.nodes[i];
+      const std::size_t first = panels_.size();
+      outer.log_density[i] = integrate_line(y);
+      const double gap = std::exp(y);
+      const double log_weight = std::log(outer.weights[i]);
+      for (Panel& panel : std::span(panels_).subspan(first)) {
+        panel.gap = gap;
+        panel.log_weight = log_weight;
+        for (double& value : panel.log_density) value += log_weight;
+      }
+    }
+    return 0;
+  }
+  void reject() { panels_.resize(accepted_); }
+
+ private:
+  bool suits(const RootRule& rule, std::span<const double> breaks) const {
+    return !accuracy_.everywhere && std::ranges::none_of(breaks, [&](double point) {
+      return point < rule.upper() && point > rule.lower();
+    });
+  }
+
+  // The log density at the peak in z: the log marginal density of y, but for a slow term.
+  double laplace(double y) {
+    const ValueLine line{make_line_(y)};
+    strength_ = line.peak(strength_, 0.1);
+    return line.log_density(Vec(strength_.at)).get(0);
+  }
+
+  // The width in y at the central strength.
+  double conditional_width(double y, double h) const {
+    const auto at = [&](double point) { return make_line_(point)(Vec(strength_.at)).get(0); };
+    return 1 / std::sqrt(std::max(-from_values({at(y - h), at(y), at(y + h)}, h).curvature, 1.0));
+  }
+
+  const PitmanYorModel& model_;
+  MakeLine make_line_;
+  Accuracy accuracy_;
+  Peak strength_, central_strength_;
+  double top_ = -HUGE_VAL;
+  std::vector<Panel> panels_;
+  std::size_t accepted_ = 0;
+};
+
+}  // namespace overallprior::OVERALLPRIOR_ISA
