@@ -101,13 +101,11 @@ void Law::log_tails(const LogDensity& log_density, Side from, std::span<const do
 
 void Law::quantiles(const LogDensity& log_density, Side from, std::span<const double> probabilities,
                     std::span<double> out) {
-  table(log_density).quantiles(from, probabilities, out);
   const double trusted =
       std::exp(depth_margin - std::min(domain_.lower_depth, domain_.upper_depth));
-  for (std::size_t i = 0; i < out.size(); ++i) {
+  for (const std::size_t i : table(log_density).quantiles(from, probabilities, out, trusted)) {
     const double p = probabilities[i];
     const double tail = std::min(p, 1 - p);
-    if (!(tail < trusted) || tail <= 0) continue;
     const Side side = p < 0.5 ? from : opposite(from);
     out[i] = reaching(log_density, side, std::log(tail)).quantile(side, std::log(tail));
   }

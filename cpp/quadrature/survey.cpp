@@ -155,8 +155,9 @@ class Surveyor {
       ended = beyond;
     }
     end = std::clamp(end, -farthest, farthest);
-    for (; width > 0 && 1.25 * width < sign * (end - top.u); width *= 2) {
+    while (width > 0 && 1.25 * width < sign * (end - top.u)) {
       edges.push_back(top.u + sign * width);
+      width *= 2;
     }
     edges.push_back(end);
   }

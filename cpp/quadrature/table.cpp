@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <mutex>
 #include <numbers>
 
 #include "runtime/threads.hpp"
@@ -15,14 +16,15 @@ namespace {
 class InverseTail {
  public:
   InverseTail(const Table& table, Side from, std::size_t count) : table_(table), from_(from) {
-    for (double upper = 0.5; upper * static_cast<double>(count) > 128; upper /= 2) {
+    for (int octave = 1; (count /= 2) > 128; ++octave) {
+      const double upper = std::ldexp(1.0, -octave);
       fit(0.75 * upper, upper);
       fit(0.5 * upper, 0.75 * upper);
     }
   }
 
   double operator()(double probability) const {
-    constexpr int fraction_bits = 51;  // what is left under the exponent and one bit
+    constexpr unsigned fraction_bits = 51;  // what is left under the exponent and one bit
     constexpr auto first = (std::bit_cast<std::uint64_t>(0.5) >> fraction_bits) - 1;
     const std::uint64_t index =
         first - (std::bit_cast<std::uint64_t>(probability) >> fraction_bits);
@@ -120,16 +122,25 @@ double Table::quantile(Side from, double log_probability) const {
   return panels_[i].invert(from, from == Side::lower ? below_[i] : above_[i + 1], target);
 }
 
-void Table::quantiles(Side from, std::span<const double> probabilities,
-                      std::span<double> out) const {
+std::vector<std::size_t> Table::quantiles(Side from, std::span<const double> probabilities,
+                                          std::span<double> out, double least) const {
   const std::array tails{InverseTail(*this, from, out.size()),
                          InverseTail(*this, opposite(from), out.size())};
+  std::vector<std::size_t> skipped;
+  std::mutex mutex;
   parallel_for(out.size(), 8192, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
       const double p = probabilities[i];
-      out[i] = tails[static_cast<std::size_t>(p > 0.5)](std::min(p, 1 - p));
+      const double tail = std::min(p, 1 - p);
+      if (tail < least && tail > 0) [[unlikely]] {
+        const std::lock_guard lock(mutex);
+        skipped.push_back(i);
+      } else {
+        out[i] = tails[static_cast<std::size_t>(p > 0.5)](tail);
+      }
     }
   });
+  return skipped;
 }
 
 std::vector<Interval> Table::cells(double depth) const {

@@ -20,8 +20,10 @@ class Table {
   [[nodiscard]] double log_tail(Side from, double u) const;
   // Its inverse.
   [[nodiscard]] double quantile(Side from, double log_probability) const;
-  // Quantiles of many plain probabilities; NaN outside [0, 1].
-  void quantiles(Side from, std::span<const double> probabilities, std::span<double> out) const;
+  // Quantiles of many plain probabilities; NaN outside [0, 1]. Returns the places, left unwritten,
+  // of those with a positive tail below `least`.
+  [[nodiscard]] std::vector<std::size_t> quantiles(Side from, std::span<const double> probabilities,
+                                                   std::span<double> out, double least) const;
 
   // Ascending intervals on which the Gauss rule integrates the density, down to a mass of e^-depth.
   [[nodiscard]] std::vector<Interval> cells(double depth) const;

@@ -100,6 +100,7 @@ def test_moments_that_do_not_exist():
     for log_density in (
         lambda u: u - 2 * np.log1p(np.exp(u)),
         lambda u: u - 1.04 * np.log1p(np.exp(u)),
+        lambda u: u - 1.01 * np.log1p(np.exp(u)),
         lambda u: -u / 2 - np.exp(-u),
     ):
         law = Quadrature(log_density, EXP)

@@ -89,6 +89,8 @@ def expectation(law: Tabulated, integrand: Integrand, power: int = 1) -> float:
         for side, half in enumerate((cells[:, 0] < table.peak, cells[:, 0] >= table.peak)):
             if law.bounds[side] in cells[:, side]:
                 continue
+            if math.isinf(law.bounds[side]):  # Slivers are light without being far out.
+                half &= cells[:, 1] - cells[:, 0] > 1e-4 * np.abs(cells[:, 0] - table.peak)
             reached = max(log_mass[half].min(initial=0), -depths[side])
             # The outer fifth, in e-folds, of what this tail reached. A shallow end is where the
             # density stops, unless the size of the terms shows that it overflowed.

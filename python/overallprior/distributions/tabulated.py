@@ -56,7 +56,8 @@ class Tabulated:
         """The u at which the log density less `log_derivative` is greatest; it may be a bound."""
 
         def height(u: FloatArray) -> FloatArray:
-            return np.asarray(self.log_density(u) - log_derivative(u), dtype=float)
+            values: FloatArray = np.asarray(self.log_density(u), dtype=float)
+            return values - log_derivative(u)
 
         depths = [_core.DEPTH, _core.DEPTH]
         found = self.table().highest(height, _core.DEPTH)
