@@ -186,3 +186,29 @@ def test_prior_on_the_distance_follows_rates_and_base_measure():
     )
     with pytest.raises(methods.ImproperError, match=r"prior on a is improper.*tends to 0"):
         d.prior(1, POSITIVE, log_base=lambda a: -np.log(a))
+
+
+def test_function_of_two_parameters_against_its_closed_form():
+    """Two Poisson counts, in their total rate and the first's share; interest in the first."""
+
+    def log_likelihood(counts, total, share):
+        x, y = counts
+        return (
+            x * np.log(total * share)
+            + y * np.log(total * (1 - share))
+            - total
+            - gammaln(x + 1)
+            - gammaln(y + 1)
+        )
+
+    def family(total, share, a):
+        return (2 * a - 1) * np.log(total) + (a - 1) * np.log(share * (1 - share))
+
+    x, y = np.transpose([(x, y) for x in range(13) for y in range(13 - x)])
+    model = methods.Model(log_likelihood, {"total": POSITIVE, "share": (0, 1)}, np.c_[x, y])
+    first = methods.Quantity(
+        lambda *at: family(*at, 0.5), inverse=lambda r, share: r / share, bounds=POSITIVE
+    )
+    d = methods.reference_distance(model, family, {"first": first}, compact={"total": (0, 1)})
+    predictive = stats.gamma.cdf(1, x + y + 1) * stats.betabinom.pmf(x, x + y, 0.5, 0.5)
+    assert d(0.3) == pytest.approx(predictive @ op.gamma_kl(x + 0.5, 1, x + 0.3, 1), rel=1e-7)

@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.special import gammaln
+from scipy.special import gammaln, polygamma
 
 import overallprior as op
 from overallprior import methods
@@ -171,3 +171,18 @@ def test_bad_data_are_named():
         model.posterior([np.nan])
     with pytest.raises(TypeError, match="either outcomes or information"):
         methods.Hierarchical(stats.poisson.logpmf, POSITIVE)
+
+
+def test_outcome_with_a_kink():
+    model = methods.Hierarchical(
+        lambda x, a: -np.abs(x) / a - np.log(2 * a), POSITIVE, outcomes=REAL
+    )
+    assert model.information([0.01, 3]) == pytest.approx([1e4, 1 / 9], rel=1e-9)
+
+
+def test_outcome_with_very_heavy_tails():
+    model, df = methods.Hierarchical(stats.t.logpdf, POSITIVE, outcomes=REAL), np.array([0.2, 4])
+    exact = (polygamma(1, df / 2) - polygamma(1, (df + 1) / 2)) / 4 - (df + 5) / (
+        2 * df * (df + 1) * (df + 3)
+    )
+    assert model.information(df) == pytest.approx(exact, rel=1e-8)

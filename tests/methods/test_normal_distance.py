@@ -110,7 +110,7 @@ def test_two_observations_and_their_cauchy_tails():
     two = functools.partial(log_likelihood, n=2), SPACE, (-np.inf, np.inf)
     model = methods.Model(*two, log_sampling=functools.partial(log_sampling, n=2))
     quantities = {"mu": right_haar, "sigma": right_haar}
-    d = methods.reference_distance(model, family, quantities, compact=compact(1))
+    d = methods.reference_distance(model, family, quantities, compact=compact(1), nodes=91)
     true = true_values("d_mu and d_sigma", n=2)
     for a in (2, 3):
         assert d.terms(a) == {"mu": true[f"d_mu(a={a})"], "sigma": true[f"d_sigma(a={a})"]}
@@ -155,8 +155,21 @@ def near(phi):
 
 @pytest.mark.parametrize("phi", [0, 1, 5, 100])
 def test_risk_at_one_value_of_phi(phi):
-    d = methods.reference_distance(MODEL, family, {"phi": PHI}, compact=near(phi), nodes=65)
-    assert d(2) == true_values("risk of phi", n=N)[f"risk_phi(a=2 | phi={phi})"]
+    d = methods.reference_distance(MODEL, family, {"phi": PHI}, compact=near(phi))
+    true = true_values("risk of phi", n=N)
+    for a in (1, 2) if phi < 100 else (2,):
+        assert d(a) == true[f"risk_phi(a={a} | phi={phi})"]
+
+
+@pytest.mark.parametrize("row", [0, 1])
+def test_divergence_of_phi_on_one_sample(row):
+    case = [case for case in truth("models")["cases"] if case["prior"].startswith("KL")][row]
+    x = np.array(case["data"]["x"])
+    t = np.sqrt(x.size) * x.mean() / x.std(ddof=1)
+    likelihood = functools.partial(log_likelihood, n=x.size)
+    model = methods.Model(likelihood, SPACE, [t], log_sampling=lambda *_: 0.0)
+    d = methods.reference_distance(model, family, {"phi": PHI}, compact=compact(1), nodes=151)
+    assert [d(1), d(2)] == pytest.approx([value["value"] for value in case["values"]], rel=1e-8)
 
 
 def test_asymptotic_risk_of_phi():

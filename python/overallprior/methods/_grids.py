@@ -36,7 +36,8 @@ _ROUGHNESS = 1e-4
 
 def _stretch(t: FloatArray) -> FloatArray:
     """g(t): linear near 0, doubly exponential far out."""
-    return np.sinh(3 * np.sinh(t / 3))
+    offsets: FloatArray = np.sinh(3 * np.sinh(t / 3))
+    return offsets
 
 
 def _log_cells(t: FloatArray) -> FloatArray:
@@ -63,7 +64,7 @@ def _rough_log_mass(
 ) -> FloatArray:
     """The density of the coordinates `given`, the remaining ones roughly integrated out."""
     if len(given) < len(scales):
-        return _locate(density, scales, rows, given)[0]
+        return np.asarray(_locate(density, scales, rows, given)[0])
     points = Points(scales, given)
     logs = points.gather(density(rows[points.source], *points.values))
     return _usable(logs + sum(s.log_slope(u) for s, u in zip(scales, given, strict=True)))
@@ -84,7 +85,7 @@ def _locate(
     width[:] = 1.0
     offsets, cells, step = _stretch(_SEARCH), _log_cells(_SEARCH), _SEARCH[1] - _SEARCH[0]
     for active in np.array_split(np.arange(rows.size), rows.size // _BLOCK + 1):
-        for _ in range(_SEARCH_ROUNDS):
+        for left_over in reversed(range(_SEARCH_ROUNDS)):
             if not active.size:
                 break
             c, w, each = centre[active], width[active], np.repeat(active, _SEARCH.size)
@@ -108,7 +109,7 @@ def _locate(
             lost = ~np.isfinite(top) | (w * ratio < 1e-14 * np.abs(c))
             lost |= (np.abs(top) > 1e14) & (below[:, -1] > 2.5)
             settled = (np.abs(q2) < 0.25) & (ratio > 0.8) & (ratio < 1.5)
-            done = lost | settled
+            done = lost | settled | (left_over == 0)
             first[active] = outside[(mass > _NEGLIGIBLE).argmax(axis=1)]
             last[active] = outside[-1 - (mass[:, ::-1] > _NEGLIGIBLE).argmax(axis=1)]
             active = active[~done]
@@ -210,7 +211,9 @@ class Grid:
             raise blame(*(argument[worst : worst + 1] for argument in self.arguments))
         return logs
 
-    def check(self, share: FloatArray, what: str, advice: str = "") -> None:
+    def check(
+        self, share: FloatArray, what: str, if_improper: str = "", if_rough: str = ""
+    ) -> None:
         """Refuse `share`, the nodes' probabilities, unless the grid contains and resolves it."""
         if not share.sum() > 0:
             raise ImproperError(f"{what} has no mass")
@@ -219,14 +222,14 @@ class Grid:
                 if share.take(end, axis).sum() > _EDGE_SHARE:
                     raise ImproperError(
                         f"{what} is improper, or nearly: its mass does not die away as "
-                        f"{scale.name} tends to {bound:g}{advice}"
+                        f"{scale.name} tends to {bound:g}{if_improper}"
                     )
         for axis, scale in enumerate(self.scales, start=1):
             outer = share.sum(axis=tuple(range(axis + 1, share.ndim)))
             if np.abs(outer[..., ::2].sum(-1) - outer[..., 1::2].sum(-1)).sum() > _ROUGHNESS:
                 raise AccuracyError(
                     f"{what} is not resolved along {scale.name}: it must be proper and smooth, "
-                    "and if it has several peaks it needs more nodes"
+                    f"and it may need more nodes{if_rough}"
                 )
 
 

@@ -47,7 +47,7 @@ def minimise(function: Callable[..., float], scales: list[Scale], start: FloatAr
     if function(*start) == math.inf:
         raise ValueError(f"the distance is infinite at the start, {describe(names, start)}")
     simplex = first + np.vstack([np.zeros(first.size), np.eye(first.size) / 4])
-    search = optimize.minimize(
+    search = optimize.minimize(  # type: ignore[call-overload]
         lambda u: _or_infinity(function, *values(u)),
         first,
         method="Nelder-Mead",
@@ -72,11 +72,14 @@ def minimise(function: Callable[..., float], scales: list[Scale], start: FloatAr
         rest = minimise(pinned, scales[:i] + scales[i + 1 :], others)
         return [*rest[:i], bound, *rest[i:]]
 
-    shift = search.x - 1  # SciPy's tolerances are relative, so the unknowns are put near 1
-    options = {"xtol": 1e-9, "eps": 1e-8}
-    best = values(
-        shift + optimize.root(lambda v: gradient(shift + v), search.x - shift, options=options).x
-    )
+    # SciPy's tolerances are relative, so the unknowns are put near 1.
+    shift: FloatArray = search.x - 1
+
+    def shifted(v: FloatArray) -> FloatArray:
+        return gradient(shift + v)
+
+    root = optimize.root(shifted, np.ones(shift.size), options={"xtol": 1e-9, "eps": 1e-8})
+    best = values(shift + root.x)
     if function(*best) > ceiling + 1e-14:
         raise AccuracyError(f"the distance is not smooth near its minimum, {describe(names, near)}")
     return best

@@ -17,7 +17,7 @@ _NEGLIGIBLE = 1e-17
 def predictive(
     sampling: Named, outcomes: Bounds | FloatArray, truncated: TruncatedPrior, nodes: int
 ) -> tuple[FloatArray, FloatArray]:
-    """The outcomes that matter, or nodes that stand for continuous ones, and their probabilities."""
+    """The outcomes that matter, or nodes for continuous ones, and their probabilities."""
     names, scales, prior = truncated.names, list(truncated.grid.scales), truncated.prior
     what = f"the joint law of x and the parameters under {prior.name}"
 

@@ -1,13 +1,17 @@
 """The Fisher information of one hyperparameter, as the variance of a numerical score."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from .._typing import FloatArray, IntArray
-from ._grids import Grid
+from ..distributions import Quadrature
+from ._grids import Grid, LogDensity
 from ._inputs import Bounds, Named, describe
-from ._scales import Scale, derivative
+from ._scales import Points, Scale, derivative
 
 # Steps in u, tried in turn. The long one outruns rounding; the short serve a location far from 0.
 _STEPS = (2.0**-6, 2.0**-3, 2.0**-11, 2.0**-16)
@@ -49,59 +53,92 @@ class ScoreVariance:
         self, u: FloatArray, covariates: list[FloatArray]
     ) -> tuple[FloatArray, dict[int, str]]:
         """For each row, one observation's information; and the reasons of rows that fail."""
-        outcomes, a = self._outcomes, self._scale.value(u)
+        outcomes = self._outcomes
 
-        def log_density(rows: IntArray, x: FloatArray, a: FloatArray = a) -> FloatArray:
-            return self._marginal(rows.shape, x, a[rows], *(c[..., rows] for c in covariates))
+        def log_density(rows: IntArray, x: FloatArray, shift: float = 0.0) -> FloatArray:
+            a = self._scale.value(u + shift)[rows]
+            return self._marginal(rows.shape, x, a, *(c[..., rows] for c in covariates))
 
-        if isinstance(outcomes, tuple):
-            grid = Grid.under(log_density, [Scale("x", *outcomes)], u.size, self._nodes)
-            rows, x = grid.arguments
-            gather, log_measure = grid.gather, grid.log_measure
-        else:
+        if not isinstance(outcomes, tuple):
             rows, x = np.repeat(np.arange(u.size), outcomes.shape[-1]), np.tile(outcomes, u.size)
-            gather, log_measure = (lambda logs: logs.reshape(u.size, -1)), np.zeros(())
-        mass = np.exp(gather(log_density(rows, x)) + log_measure)
+            rule = _Rule(rows, x, lambda logs: logs.reshape(u.size, -1), np.zeros(()))
+            return self._on(rule, log_density, u)
+        grid = Grid.under(log_density, [Scale("x", *outcomes)], u.size, self._nodes)
+        rule = _Rule(grid.arguments[0], grid.points.values[0], grid.gather, grid.log_measure)
+        variances, reasons = self._on(rule, log_density, u)
+        # Kinks and very heavy tails defeat the fixed rule, and get an adaptive one each.
+        for row in [row for row, reason in reasons.items() if "total probability" in reason]:
+            with suppress(ValueError):
+                rule = _adaptive_rule(log_density, row, outcomes, grid.values()[0][row])
+                found, failed = self._on(rule, log_density, u[row : row + 1])
+                if not failed:
+                    variances[row] = found[0]
+                    del reasons[row]
+        return variances, reasons
+
+    def _on(
+        self, rule: "_Rule", log_density: LogDensity, u: FloatArray
+    ) -> tuple[FloatArray, dict[int, str]]:
+        def shifted(step: float, k: int) -> FloatArray:
+            return rule.gather(log_density(rule.rows, rule.x, k * step))
+
+        mass = np.exp(shifted(0.0, 0) + rule.log_measure)
         broken = np.isnan(mass)
         mass[broken] = 0.0
         missing = ~(np.abs(mass.sum(axis=1) - 1) < _MASS_ERROR)
-
-        def shifted(step: float, k: int) -> FloatArray:
-            return gather(log_density(rows, x, self._scale.value(u + k * step)))
-
         variances, least = np.full(u.size, np.nan), np.full(u.size, _SCORE_ERROR)
         for step in _STEPS:
+            if (least[~missing] < 1e-3 * _SCORE_ERROR).all():
+                break
             score, error = derivative(partial(shifted, step))
             used = (mass > 1e-30) | (np.isfinite(score) & (mass > 0))
             mean, square, doubt = (
                 np.where(used, mass * values, 0.0).sum(axis=1)
                 for values in (score, score**2, error**2)
             )
+            doubt = np.sqrt(doubt / square)
             # A score whose mean is not 0 has lost outcomes, or has a support that moves with a.
-            better = (np.sqrt(doubt / square) < least) & (mean**2 <= 1e-10 * square) & ~missing
-            variances[better] = square[better] / step**2
-            least[better] = np.sqrt(doubt / square)[better]
-            if (least[~missing] < 1e-3 * _SCORE_ERROR).all():
-                break
+            better = (doubt < least) & (mean**2 <= 1e-10 * square) & ~missing
+            variances[better], least[better] = square[better] / step**2, doubt[better]
 
-        reasons = {}
-        for row in np.flatnonzero(np.isnan(variances)):
-            where = describe(["a"], [a[row]])
+        reasons, size = {}, mass.shape[1]
+        for row in np.flatnonzero(np.isnan(variances)).tolist():
+            where = f"a={self._scale.value(u[row]):.6g}"
             if missing[row] and broken[row].any():
-                at = row * mass.shape[1] + np.argmin(
-                    np.where(
-                        broken[row], np.abs(np.arange(mass.shape[1]) - mass[row].argmax()), np.inf
-                    )
-                )
-                reasons[row] = (
-                    f"log_marginal returned NaN at {describe(['x'], [x[..., at]])}, {where}"
-                )
+                places = np.flatnonzero(broken[row])
+                at = row * size + places[np.abs(places - mass[row].argmax()).argmin()]
+                reason = f"returned NaN at {describe(['x'], [rule.x[..., at]])},"
             elif missing[row]:
-                reasons[row] = (
-                    f"log_marginal gives the outcomes total probability {mass[row].sum():.12g} at {where}"
-                )
+                reason = f"gives the outcomes total probability {mass[row].sum():.12g} at"
             else:
-                reasons[row] = (
-                    f"log_marginal does not change smoothly with a, above rounding, at {where}"
-                )
+                reason = "does not change smoothly with a, above rounding, at"
+            reasons[row] = f"log_marginal {reason} {where}"
         return variances, reasons
+
+
+class _Rule(NamedTuple):
+    """Points at which to call the marginal, and how to turn its values into masses by row."""
+
+    rows: IntArray
+    x: FloatArray
+    gather: Callable[[FloatArray], FloatArray]
+    log_measure: FloatArray
+
+
+def _adaptive_rule(log_density: LogDensity, row: int, bounds: Bounds, nodes: FloatArray) -> _Rule:
+    scale = Scale("x", *bounds, compress=True)
+
+    def rule_at(v: FloatArray) -> _Rule:
+        points = Points([scale], [v])
+        rows = np.full(points.source.size, row)
+        return _Rule(rows, points.values[0], lambda logs: points.gather(logs)[None], np.zeros(()))
+
+    def in_coordinate(v: FloatArray) -> FloatArray:
+        rule = rule_at(v)
+        return np.asarray(rule.gather(log_density(rule.rows, rule.x))[0] + scale.log_slope(v))
+
+    low, centre, high = scale.coordinate(np.quantile(nodes, [0.45, 0.5, 0.55]))
+    law = Quadrature(in_coordinate, centre=centre, scale=high - low)
+    v, weights = law.nodes
+    log_cells = np.log(weights) + law.log_normaliser - in_coordinate(v) + scale.log_slope(v)
+    return rule_at(v)._replace(log_measure=log_cells)

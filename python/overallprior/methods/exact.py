@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .._typing import FloatArray, IntArray
 from ._grids import NODES, Grid, log_sum, weighted
@@ -29,6 +29,11 @@ from .quantity import (
     evaluate,
     named_quantities,
     require_proper,
+)
+
+_FREE_RANGES = (
+    ". If it is proper and smooth, rewrite the model so that any value of the quantity can go with "
+    "any value of the other parameter, using log-odds in place of probabilities"
 )
 
 
@@ -130,7 +135,7 @@ class _Chart:
             return self._slots(values)
         return self._slots((evaluate(self.inverse, *self._slots(values)), *values[1:]))
 
-    def log_jacobian(self, theta: list[FloatArray], *values: FloatArray) -> FloatArray:
+    def log_jacobian(self, *values: FloatArray) -> FloatArray:
         inverse, (quantity, *rest) = self.inverse, values
         if inverse is None:
             return np.zeros(())
@@ -138,11 +143,13 @@ class _Chart:
         slope, _ = derivative(
             lambda k: evaluate(inverse, *self._slots((quantity + k * step, *rest)))
         )
-        replaced, (low, high) = (
-            theta[list(self.space).index(self.replaced)],
-            self.space[self.replaced],
-        )
-        return np.where((replaced < low) | (replaced > high), -np.inf, np.log(np.abs(slope / step)))
+        return np.asarray(np.log(np.abs(slope / step)))
+
+    def outside(self, theta: list[FloatArray]) -> NDArray[np.bool_]:
+        """Where the inverse has left its parameter's range, or been rounded onto a bound."""
+        replaced = theta[list(self.space).index(self.replaced)]
+        low, high = self.space[self.replaced]
+        return (replaced <= low) | (replaced >= high)
 
 
 def _chart(name: str, quantity: Quantity, space: dict[str, Bounds]) -> _Chart:
@@ -172,8 +179,9 @@ class _Posteriors:
     ) -> FloatArray:
         """With the Jacobian that turns a prior of the model's parameters into one of `values`."""
         with np.errstate(all="ignore"):
-            jacobian = self.chart.log_jacobian(theta, *values)
-            return evaluate(self.likelihood, self.x[..., rows], *theta) + jacobian
+            jacobian = self.chart.log_jacobian(*values)
+            logs = evaluate(self.likelihood, self.x[..., rows], *theta) + jacobian
+        return np.where(self.chart.outside(theta), -np.inf, logs) if self.chart.inverse else logs
 
     def density(self, prior: Named, rows: IntArray, *values: FloatArray) -> FloatArray:
         theta = self.chart.parameters(*values)
@@ -202,14 +210,17 @@ class _Tabulated:
         self._theta = chart.parameters(*grid.points.values)
         self._base = grid.gather(posteriors.log_likelihood(self._theta, *grid.arguments))
         self._base += grid.log_measure
+        self._impossible = np.nonzero(self._base == -np.inf)
         share, self.log_reference = self.posterior(reference)
-        grid.check(share, f"the reference posterior of {chart.scales[0].name}")
+        advice = _FREE_RANGES if chart.inverse else ""
+        grid.check(share, f"the reference posterior of {chart.scales[0].name}", advice, advice)
 
     def posterior(self, prior: Named) -> tuple[FloatArray, FloatArray]:
         """The nodes' joint probabilities, and the quantity's log probabilities given each x."""
         probability = self._posteriors.probability
         with np.errstate(all="ignore"):
             logs = self._base + self.grid.gather(evaluate(prior, *self._theta))
+            logs[self._impossible] = -np.inf
             logs = self.grid.screen(logs, partial(self._posteriors.fault, prior), probability)
             share = weighted(logs, probability)
             marginal = log_sum(logs) if logs.ndim == 3 else logs
@@ -233,7 +244,7 @@ class _Term:
     def __call__(self, *a: float) -> float:
         candidate, table = self._family.given(a), self._near
         share, log_q = table.posterior(candidate)
-        if sum(share.take([0, -1], axis).sum() for axis in range(1, share.ndim)) > 1e-14:
+        if sum(share.take([0, -1], axis).sum() for axis in range(1, share.ndim)) > 1e-11:
             table = self._far  # the candidate's tails are heavier than the reference's
             share, log_q = table.posterior(candidate)
         name = table.grid.scales[0].name

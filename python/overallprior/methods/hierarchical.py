@@ -1,6 +1,7 @@
 """The hierarchical method: the reference prior of one hyperparameter in a marginal model."""
 
 from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -70,8 +71,10 @@ class Hierarchical:
         self._outcomes = None if outcomes is None else sample_space(outcomes)
         self._covariates = None if covariates is None else data_rows(covariates, "covariates")
         self._log_information = (
-            partial(_given_information, Named("information", information), self._scale)
-            if information
+            partial(
+                _given_information, Named("information", cast(Function, information)), self._scale
+            )
+            if self._outcomes is None
             else ScoreVariance(self._marginal, self._scale, self._outcomes, self._covariates, nodes)
         )
 

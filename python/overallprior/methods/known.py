@@ -68,7 +68,7 @@ def expected_divergence(
         if np.isnan(log_q).all():  # how SciPy answers for shapes outside their range
             raise ImproperError(f"{member.name} returned NaN: it is no proper distribution")
         for at in np.flatnonzero(np.isnan(log_q) & used)[:1]:
-            raise fault(member, *(argument[at : at + 1] for argument in grid.arguments))
+            raise fault(member, grid.arguments[0][at:], grid.points.values[0][at:])
         return max(float(share[used] @ (log_p - log_q[used])), 0.0)
 
     return term
