@@ -90,7 +90,7 @@ class Posterior:
         """The density of t = log strength; that of (22) and (25) lacks its constant."""
         v, n = np.exp(t), max(self.n, 2)
         if self.prior == "hierarchical":
-            return t + np.array([self._log_root_information(one) for one in v.tolist()])
+            return np.array([math.log(one) + self._log_root_information(one) for one in v.tolist()])
         log_density: FloatArray = np.log(0.5 * n * v**0.5 * (v + n) ** -1.5)  # (24)
         return log_density
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core import posterior as _native
 from .._typing import FloatArray, IntArray
+from ..distributions import BetaMixture
 from .hyperposterior import Hyperposterior
 from .mixture import Components, Mixture
 
@@ -154,13 +155,12 @@ def _two_sided(observed: IntArray, mean: FloatArray, doubt: FloatArray) -> Float
 
     Such counts vary less than Poisson ones, since n is fixed and the model is fitted to them.
     """
-    from scipy.special import betainc, betaincc
-
     mean = np.maximum(mean, 1e-100)
     excess = np.maximum(doubt / mean, 1e-6)  # of the negative binomial's variance over its mean
     shape, chance = mean / excess, excess / (1 + excess)
-    at_most = betaincc(observed + 1.0, shape, chance)
-    at_least = np.where(observed > 0, betainc(np.maximum(observed, 1.0), shape, chance), 1.0)
+    at_most = BetaMixture.single(observed + 1.0, shape).sf(chance)
+    at_least = BetaMixture.single(np.maximum(observed, 1.0), shape).cdf(chance)
+    at_least[observed == 0] = 1.0
     p_values: FloatArray = np.minimum(1.0, 2 * np.minimum(at_most, at_least))
     return p_values
 
