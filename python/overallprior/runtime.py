@@ -1,8 +1,8 @@
 """The thread limit and the instruction set of the C++ kernels."""
 
-import operator
 import os
 
+from ._arguments import whole_number
 from ._core import runtime as _runtime
 
 _MOST_THREADS = 4096
@@ -20,9 +20,7 @@ def get_num_threads() -> int:
 
 def set_num_threads(limit: int) -> None:
     """Limit the threads that one call may use. Results do not depend on the limit."""
-    if not 1 <= operator.index(limit) <= _MOST_THREADS:
-        raise ValueError(f"the number of threads must be from 1 to {_MOST_THREADS}, not {limit}")
-    _runtime.set_thread_limit(limit)
+    _runtime.set_thread_limit(whole_number(limit, "the number of threads", 1, _MOST_THREADS))
 
 
 def _default_threads() -> int:

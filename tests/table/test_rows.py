@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy import io, sparse, special
-from support import real_table
 
 import overallprior as op
+from support import real_table
 
 
 @pytest.fixture(scope="module")

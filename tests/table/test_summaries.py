@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy import integrate, special, stats
-from support import real_table
 
 import overallprior as op
+from support import real_table
 
 SMALL = np.array([9, 3, 1, 1, 1, *[0] * 35])
 PRIORS = ["hierarchical", "heavy-tailed", 0.3]
@@ -170,7 +170,7 @@ def test_the_summary_names_the_prior_and_its_evidence():
     post = op.fit(SMALL)
     text = post.summary()
     assert "n = 15 in 5 of m = 40 cells" in text
-    assert f"hierarchical, since the Bayes factor for heavy tails, " in text
+    assert "hierarchical, since the Bayes factor for heavy tails, " in text
     assert f"{post.unseen_mass.mean():.4g}" in text
     assert post._repr_html_().startswith("<pre>")
 

@@ -7,10 +7,10 @@ import sys
 
 import pytest
 from pytest import approx
-from support import truth
 
 import overallprior as op
 from overallprior._core.runtime import supported_instruction_sets
+from support import truth
 
 
 @pytest.mark.parametrize("case", truth("multinomial")["posterior"], ids=lambda case: str(case["m"]))

@@ -106,7 +106,7 @@ def _unseen_moments(mixture: Mixture) -> tuple[FloatArray, FloatArray]:
     seen = parts.seen_weight(mixture.counts)
     total = seen + parts.unseen
     unseen_mass, seen_mass = parts.unseen / total, seen / total
-    mean = min(parts.weight @ unseen_mass, 1.0)
+    mean = min(float(parts.weight @ unseen_mass), 1.0)
     smaller = unseen_mass if mean < 0.5 else seen_mass
     within = np.sqrt(unseen_mass * seen_mass) / np.sqrt(total + 1)
     between = smaller - parts.weight @ smaller

@@ -41,7 +41,8 @@ class DaskRows:
 
         task = delayed(partial(_on_block, job, self.m), pure=False)
         blocks = zip(self._matrix.to_delayed()[:, 0], self._starts, strict=True)
-        results: tuple[Result, ...] = compute(*(task(block, start) for block, start in blocks))
+        tasks = [task(block, start) for block, start in blocks]
+        results: tuple[Result, ...] = compute(*tasks)  # type: ignore[no-untyped-call]
         return results
 
     def row(self, i: int) -> Counts:

@@ -100,7 +100,7 @@ class Hyperposterior:
             centre=centre,
             scale=math.sqrt(weight @ (heaviness - centre) ** 2),
             bounds=(0.0, math.inf),
-            mean=weight @ (1 - gap),
+            mean=float(weight @ (1 - gap)),
             std=math.sqrt(weight @ (gap - weight @ gap) ** 2),
         )
 

@@ -1,7 +1,6 @@
 """`fit`, and the posterior that it returns."""
 
 import math
-import numbers
 from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -9,14 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._arguments import whole_number
 from .._core import posterior as _native
 from .._typing import FloatArray, Seed
 from ..counts import Counts, as_counts
 from ..distributions import Distribution, PointMass, Summary
 from . import prediction, report
 from .cells import Probability
-from .draws import draw_cells, require_room
 from .check import Check, check_fit
+from .draws import draw_cells, require_room
 from .entropy import entropy_of
 from .hyperposterior import Hyperposterior
 from .mixture import Mixture, tallies_of
@@ -131,7 +131,7 @@ class Posterior:
 
     @property
     def log_bayes_factor(self) -> float | None:
-        """The log Bayes factor for "heavy-tailed" over "hierarchical"; None without a hyperprior."""
+        """The log Bayes factor for "heavy-tailed" over "hierarchical"; None for one a."""
         return self._hyper.log_bayes_factor if self._hyper else None
 
     def given_count(self, x: ArrayLike) -> Distribution:
@@ -210,7 +210,7 @@ class Posterior:
             "all" gives the shape (size, m), in C order. "seen" gives (size, K + 1), the seen
             cells and then the unseen total, and serves any m.
         """
-        size = _whole_number(size, "size")
+        size = whole_number(size, "size")
         require_room(self.counts, size, cells)
         generator = np.random.default_rng(rng)
         drawn = self._mixture.draw_components(size, generator)
@@ -229,7 +229,7 @@ class Posterior:
         """The expected number of empty cells that `size` more observations will fill."""
         sizes = np.asarray(size)
         expected = [
-            prediction.expected_new_cells(self._mixture, _whole_number(each, "size"))
+            prediction.expected_new_cells(self._mixture, whole_number(each, "size"))
             for each in sizes.ravel().tolist()
         ]
         return np.reshape(expected, sizes.shape) if sizes.shape else expected[0]
@@ -263,11 +263,3 @@ class Posterior:
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
-
-
-def _whole_number(value: Any, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
-    if not 0 <= value <= 2**53 or value != math.floor(value):
-        raise ValueError(f"{name} must be a whole number from 0 to 2**53, not {value}")
-    return math.floor(value)

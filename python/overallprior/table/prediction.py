@@ -47,8 +47,8 @@ def expected_new_cells(mixture: Mixture, size: int) -> float:
         chances *= parts.weight[kept, None]
         rows, columns = np.nonzero(chances * landed > 1e-13 * (chances * landed).sum())
         filled = _filled(mixture.empty, parts.spread[:, kept][:, rows], 0.0, landed[rows, columns])
-        expected += parts.spread_weight @ filled @ chances[rows, columns]
-    return float(expected)
+        expected += float(parts.spread_weight @ filled @ chances[rows, columns])
+    return expected
 
 
 def _log_miss(a: ArrayLike, b: ArrayLike, draws: ArrayLike) -> FloatArray:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._arguments import whole_number
 from .._core import posterior as _native
 from .._typing import FloatArray
 
@@ -123,10 +124,6 @@ def reference_prior(m: float, n: float, approximate: bool = False) -> "Distribut
     -----
     The density is unbounded at 0 and falls like 1/a², so the mode is 0 and the mean infinite.
     """
-    for name, value, low, high in (("m", m, 2, _LARGEST), ("n", n, 0, 2**53)):
-        if isinstance(value, bool) or not isinstance(value, numbers.Real):
-            raise TypeError(f"{name} must be a number, not {value!r}")
-        if not low <= value <= high or value != math.floor(value):
-            raise ValueError(f"{name} must be a whole number from {low} to {high:.4g}, not {value}")
-    strength = strength_prior(float(m), np.array([float(n)]), exact=not approximate)
-    return per_cell(strength, float(m))
+    cells = float(whole_number(m, "m", 2, _LARGEST))
+    sizes = np.array([float(whole_number(n, "n"))])
+    return per_cell(strength_prior(cells, sizes, exact=not approximate), cells)

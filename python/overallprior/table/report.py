@@ -121,15 +121,10 @@ def _with_last_label(index: "pd.Index[Any]") -> "pd.Index[Any]":
 
     if isinstance(index, pd.MultiIndex):
         label = _unused(index.levels)
-        return pd.MultiIndex(
-            levels=[level.astype(object).insert(len(level), label) for level in index.levels],
-            codes=[
-                np.append(codes, len(level))
-                for codes, level in zip(index.codes, index.levels, strict=True)
-            ],
-            names=index.names,
-            verify_integrity=False,
-        )
+        levels: Any = [level.astype(object).insert(len(level), label) for level in index.levels]
+        pairs = zip(index.codes, index.levels, strict=True)
+        codes: Any = [np.append(places, len(level)) for places, level in pairs]
+        return pd.MultiIndex(levels, codes, names=index.names, verify_integrity=False)
     labels = index if pd.api.types.is_string_dtype(index.dtype) else index.astype(object)
     return labels.insert(len(labels), _unused([index]))
 

@@ -57,7 +57,7 @@ def fit_rows(
         Whether all rows have one a (or one discount and strength), learnt from them together.
     """
     chosen = parse_prior(prior)
-    rows = DaskRows(matrix, m) if is_instance(matrix, "dask.array", "Array") else CountRows(matrix, m)
+    rows = (DaskRows if is_instance(matrix, "dask.array", "Array") else CountRows)(matrix, m)
     blocks = list(rows.tallies()) if shared else []
     common = pool(blocks, float(rows.m), chosen) if blocks else None
     if isinstance(rows, DaskRows):
