@@ -6,6 +6,7 @@
 #include "bindings/bindings.hpp"
 #include "counts/bands.hpp"
 #include "counts/integers.hpp"
+#include "counts/objects.hpp"
 #include "counts/rows.hpp"
 #include "counts/strings.hpp"
 #include "counts/tally.hpp"
@@ -104,35 +105,6 @@ py::object to_python(RowTallies&& tallies) {
                         to_array(std::move(tallies.frequencies.multiplicities)));
 }
 
-// `vet(label, position)` sees each new label that is not a str or an int. It returns the label to
-// count it under, or raises.
-py::tuple count_objects(const py::iterable& observations, const py::function& vet) {
-  constexpr std::int64_t interrupt_period = 1 << 16;
-  const py::dict numbers;
-  std::vector<std::int64_t> counts;
-  std::int64_t position = 0;
-  for (const py::handle label : observations) {
-    PyObject* number = PyDict_GetItemWithError(numbers.ptr(), label.ptr());
-    if (number == nullptr) {
-      if (PyErr_Occurred() != nullptr) {
-        if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw py::error_already_set();
-        PyErr_Clear();  // an unhashable label, which `vet` explains
-      }
-      const bool plain = PyUnicode_CheckExact(label.ptr()) || PyLong_CheckExact(label.ptr());
-      const py::object key =
-          plain ? py::reinterpret_borrow<py::object>(label) : vet(label, position);
-      number = PyDict_SetDefault(numbers.ptr(), key.ptr(), py::int_(counts.size()).ptr());
-      if (number == nullptr) throw py::error_already_set();
-      counts.resize(numbers.size());
-    }
-    ++counts[PyLong_AsSize_t(number)];
-    if (++position % interrupt_period == 0 && PyErr_CheckSignals() != 0) {
-      throw py::error_already_set();
-    }
-  }
-  return py::make_tuple(py::list(numbers), to_array(std::move(counts)));
-}
-
 std::string_view text_of(const Bytes& bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), static_cast<std::size_t>(bytes.size())};
 }
@@ -198,7 +170,10 @@ void register_counts(py::module_ module) {
     const auto rows = static_cast<std::size_t>(matrix.shape(0));
     return to_python(without_gil([&] { return tally_dense_rows(values, rows); }));
   });
-  module.def("count_objects", &count_objects);
+  module.def("count_objects", [](const py::iterable& observations, const py::function& vet) {
+    ObjectCounts found = count_objects(observations, vet);
+    return py::make_tuple(found.labels, to_array(std::move(found.counts)));
+  });
   module.def("count_integers", [](const py::array& observations) {
     const Values values = values_of(observations);
     Integers left_over(observations.size());
@@ -209,7 +184,11 @@ void register_counts(py::module_ module) {
   });
   module.def("squeeze_runs", [](Integers sorted) {
     const auto values = mutable_view(sorted);
-    return to_array(without_gil([&] { return squeeze_runs(values); }));
+    Integers lengths(sorted.size());
+    std::int64_t* const room = lengths.mutable_data();
+    const std::size_t runs = without_gil([&] { return squeeze_runs(values, room); });
+    lengths.resize({runs}, false);
+    return lengths;
   });
 
   py::class_<StringCounter> string_counter(module, "StringCounter");
@@ -218,6 +197,7 @@ void register_counts(py::module_ module) {
            [](StringCounter& self, const Bytes& text, std::size_t width) {
              without_gil([&] { self.add(FixedStrings{text_of(text), width}, nullptr, nullptr); });
            })
+      .def("joined", [](const StringCounter& self) { return py::bytes(self.joined()); })
       .def("result", [](const StringCounter& self) {
         return py::make_tuple(to_array(std::vector(self.first_positions())),
                               to_array(self.counts()));

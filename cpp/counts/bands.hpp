@@ -3,20 +3,20 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <cstdint>
-#include <cstring>
 #include <span>
 #include <stdexcept>
 #include <vector>
 
-#include "counts/values.hpp"
+#include "counts/scan.hpp"
+#include "runtime/dispatch.hpp"
 #include "runtime/threads.hpp"
 
 namespace overallprior {
 
 // Entries are grouped into zones, and a band skips each zone whose range of rows misses it.
-constexpr std::size_t zone_size = 128;
+constexpr std::size_t zone_size = 64;
 
 // Adds each row's number of entries to `lengths`, and writes each zone's least and greatest row
 // to `zones`. False if a row is out of range.
@@ -66,18 +66,14 @@ void gather_rows(const ScatteredEntries<Index>& entries, const T* values, const 
   const Index* const limit = band.pointers.data() + begin + 1;
   bool overflowed = false;
   std::size_t column = 0;
+  const auto within = dispatch<IndexKernels<Index>>().within;
+  const auto least = static_cast<Index>(low), greatest = static_cast<Index>(low + height - 1);
   for (std::size_t zone = 0, start = 0; start < entries.rows.size(); ++zone, start += zone_size) {
-    if (static_cast<std::size_t>(entries.zones[2 * zone]) >= low + height ||
-        static_cast<std::size_t>(entries.zones[2 * zone + 1]) < low) {
-      continue;
-    }
-    std::array<std::size_t, zone_size> inside;  // picked without a branch
-    std::size_t found = 0;
-    for (std::size_t i = start; i < std::min(start + zone_size, entries.rows.size()); ++i) {
-      inside[found] = i;
-      found += static_cast<std::size_t>(static_cast<std::size_t>(entries.rows[i]) - low < height);
-    }
-    for (const std::size_t i : std::span(inside).first(found)) {
+    if (entries.zones[2 * zone] > greatest || entries.zones[2 * zone + 1] < least) continue;
+    const std::size_t size = std::min(zone_size, entries.rows.size() - start);
+    std::uint64_t inside = within(&entries.rows[start], size, least, greatest);
+    for (; inside != 0; inside &= inside - 1) {
+      const std::size_t i = start + std::countr_zero(inside);
       const std::size_t row = static_cast<std::size_t>(entries.rows[i]) - low;
       if (row >= height || next[row] >= limit[row]) {
         overflowed = true;

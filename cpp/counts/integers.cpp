@@ -1,13 +1,12 @@
 #include "counts/integers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <stdexcept>
 
 namespace overallprior {
 namespace {
-
-constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;  // times 2^64
 
 template <class T>
 void count_directly(std::span<const T> values, T least, std::size_t range, IntegerCounts& out) {
@@ -40,34 +39,41 @@ void count_directly(std::span<const T> values, T least, std::size_t range, Integ
 template <class T>
 void count_first_comers(std::span<const T> values, std::int64_t* left_over, IntegerCounts& out) {
   struct Slot {
-    std::int64_t label, count;
+    std::int64_t label, count;  // both 0 while vacant, so the label 0 takes a slot by counting
   };
-  std::vector<Slot> slots(std::min<std::size_t>(std::bit_ceil(values.size() / 16 + 2), 1 << 18));
-  const int shift = 64 - std::countr_zero(slots.size());
-  // If most of a trial stretch finds no slot, the labels are too many for the table to pay.
-  const std::size_t stretch = 2 * slots.size();
+  struct alignas(32) Pair {
+    std::array<Slot, 2> slots;
+  };
+  std::vector<Pair> pairs(std::min<std::size_t>(std::bit_ceil(values.size() / 32 + 2), 1 << 17));
+  const auto pair_of = [table = pairs.data(), shift = std::countl_zero(pairs.size() - 1)](T value) {
+    return table + ((static_cast<std::uint64_t>(+value) * golden_ratio) >> shift);
+  };
+  const std::size_t trial = 4 * pairs.size(), lookahead = 16;
   std::size_t left = 0;
-  for (std::size_t begin = 0; begin < values.size(); begin += stretch) {
-    if (begin == stretch && left > stretch / 2) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    __builtin_prefetch(pair_of(values[std::min(i + lookahead, values.size() - 1)]));
+    const auto label = static_cast<std::int64_t>(+values[i]);
+    auto& slots = pair_of(values[i])->slots;
+    if (Slot& slot = slots[static_cast<std::size_t>(slots[0].label != label)];
+        slot.label == label) {
+      ++slot.count;
+    } else if (slots[1].count == 0) {
+      slots[static_cast<std::size_t>(slots[0].count != 0)] = {label, 1};
+    } else if (i < trial || 3 * left < i || 4 * i > values.size()) {
+      left_over[left++] = label;
+    } else {  // The labels are too many for the table to pay.
       std::copy(values.begin(), values.end(), left_over);
       out.left_over = values.size();
       return;
     }
-    for (const T value : values.subspan(begin, std::min(stretch, values.size() - begin))) {
-      const auto label = static_cast<std::int64_t>(+value);
-      Slot& slot = slots[(static_cast<std::uint64_t>(label) * golden_ratio) >> shift];
-      slot.label ^= label & -static_cast<std::int64_t>(slot.count == 0);
-      const bool here = slot.label == label;
-      slot.count += static_cast<std::int64_t>(here);
-      left_over[left] = label;
-      left += static_cast<std::size_t>(!here);
-    }
   }
   out.left_over = left;
-  for (const Slot& slot : slots) {
-    if (slot.count == 0) continue;
-    out.labels.push_back(slot.label);
-    out.counts.push_back(slot.count);
+  for (const Pair& pair : pairs) {
+    for (const Slot& slot : pair.slots) {
+      if (slot.count == 0) continue;
+      out.labels.push_back(slot.label);
+      out.counts.push_back(slot.count);
+    }
   }
 }
 
@@ -98,11 +104,8 @@ IntegerCounts count_integers(Values values, std::int64_t* left_over) {
   return out;
 }
 
-std::vector<std::int64_t> squeeze_runs(std::span<std::int64_t> sorted) {
-  if (sorted.empty()) return {};
-  std::size_t runs = 1;
-  for (std::size_t i = 1; i < sorted.size(); ++i) runs += sorted[i] != sorted[i - 1] ? 1 : 0;
-  std::vector<std::int64_t> lengths(runs);
+std::size_t squeeze_runs(std::span<std::int64_t> sorted, std::int64_t* lengths) {
+  if (sorted.empty()) return 0;
   std::int64_t previous = sorted[0], length = 0;
   std::size_t run = 0;
   for (const std::int64_t value : sorted) {
@@ -112,7 +115,7 @@ std::vector<std::int64_t> squeeze_runs(std::span<std::int64_t> sorted) {
     lengths[run] = length;
     sorted[run] = previous = value;
   }
-  return lengths;
+  return run + 1;
 }
 
 }  // namespace overallprior

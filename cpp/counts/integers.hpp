@@ -20,7 +20,8 @@ struct IntegerCounts {
 // has room for all, for the caller to sort: among many distinct labels that beats hashing.
 IntegerCounts count_integers(Values values, std::int64_t* left_over);
 
-// Moves the distinct values of a sorted array to its front, and returns how often each occurs.
-std::vector<std::int64_t> squeeze_runs(std::span<std::int64_t> sorted);
+// Moves the distinct values of a sorted array to its front, writes how often each occurs to
+// `lengths`, which has room for all, and returns their number.
+std::size_t squeeze_runs(std::span<std::int64_t> sorted, std::int64_t* lengths);
 
 }  // namespace overallprior

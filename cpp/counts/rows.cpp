@@ -13,18 +13,11 @@ namespace {
 constexpr std::size_t entries_per_chunk = std::size_t{1} << 18;
 constexpr std::size_t row_cost_in_entries = 256;
 
-bool ascending(std::span<const std::int32_t> indices) {
-  return dispatch<ScanKernels>().ascending32(indices.data(), indices.size());
-}
-
-bool ascending(std::span<const std::int64_t> indices) {
-  return dispatch<ScanKernels>().ascending64(indices.data(), indices.size());
-}
-
 template <class Index>
 bool is_canonical_row(std::span<const Index> indices, std::int64_t columns) {
   return indices.empty() ||
-         (indices.front() >= 0 && indices.back() < columns && ascending(indices));
+         (indices.front() >= 0 && indices.back() < columns &&
+          dispatch<IndexKernels<Index>>().ascending(indices.data(), indices.size()));
 }
 
 template <class Index>
@@ -62,7 +55,6 @@ class ColumnSums {
 
  private:
   static constexpr std::size_t vacant = SIZE_MAX;
-  static constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;  // times 2^64
   std::vector<std::size_t> first_entry_;
   std::vector<std::int64_t> sums_;
 };

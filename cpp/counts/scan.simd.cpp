@@ -94,14 +94,39 @@ bool ascending(const Index* indices, std::size_t size) {
   return falls == 0;
 }
 
+template <class Index>
+std::uint64_t within(const Index* indices, std::size_t size, Index least, Index greatest) {
+  using Batch = xsimd::batch<Index>;
+  std::uint64_t bits = 0;
+  std::size_t i = 0;
+  for (; i + Batch::size <= size; i += Batch::size) {
+    const Batch x = Batch::load_unaligned(indices + i);
+    bits |= ((x >= Batch(least)) & (x <= Batch(greatest))).mask() << i;
+  }
+  for (; i < size; ++i) bits |= std::uint64_t{indices[i] >= least && indices[i] <= greatest} << i;
+  return bits;
+}
+
+constexpr PackKernel pack_kernel{pack};
+template <class Index>
+constexpr IndexKernels<Index> index_kernels{ascending<Index>, within<Index>};
+
 }  // namespace
 }  // namespace OVERALLPRIOR_ISA
 
 template <>
-const ScanKernels& compiled_for<ScanKernels, this_isa>() {
-  using namespace OVERALLPRIOR_ISA;
-  static constexpr ScanKernels kernels{pack, ascending<std::int32_t>, ascending<std::int64_t>};
-  return kernels;
+const PackKernel& compiled_for<PackKernel, this_isa>() {
+  return OVERALLPRIOR_ISA::pack_kernel;
+}
+
+template <>
+const IndexKernels<std::int32_t>& compiled_for<IndexKernels<std::int32_t>, this_isa>() {
+  return OVERALLPRIOR_ISA::index_kernels<std::int32_t>;
+}
+
+template <>
+const IndexKernels<std::int64_t>& compiled_for<IndexKernels<std::int64_t>, this_isa>() {
+  return OVERALLPRIOR_ISA::index_kernels<std::int64_t>;
 }
 
 }  // namespace overallprior

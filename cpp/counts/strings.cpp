@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <numeric>
 
 namespace overallprior {
 namespace {
@@ -132,6 +133,22 @@ std::vector<std::int64_t> StringCounter::counts() const {
     if (slot.code >= 0) counts[slot.code] = slot.count;
   }
   return counts;
+}
+
+std::string StringCounter::joined() const {
+  std::vector<std::size_t> starts(first_positions_.size() + 1);
+  for (const Slot& slot : slots_) {
+    if (slot.code >= 0) starts[slot.code + 1] = slot.size;
+  }
+  std::inclusive_scan(starts.begin(), starts.end(), starts.begin());
+  std::string text(starts.back(), '\0');
+  for (const Slot& slot : slots_) {
+    if (slot.code < 0) continue;
+    const void* const bytes = slot.size <= short_string ? static_cast<const void*>(&slot.key)
+                                                        : &long_strings_[slot.key.tail];
+    std::memcpy(&text[starts[slot.code]], bytes, slot.size);
+  }
+  return text;
 }
 
 template void hash_strings(const OffsetStrings<std::int32_t>&, std::uint64_t*);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -47,6 +48,8 @@ class StringCounter {
   void add(const Strings& strings, const std::int64_t* weights, std::int32_t* codes);
 
   std::vector<std::int64_t> counts() const;
+  // The distinct strings, end to end.
+  std::string joined() const;
   const std::vector<std::int64_t>& first_positions() const { return first_positions_; }
 
   // A string of up to 16 bytes is its own key. Of a longer one, `head` is a hash, and `tail` is 0

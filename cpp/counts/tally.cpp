@@ -47,7 +47,7 @@ std::optional<Totals> totals_from(const Frequencies& frequencies, std::size_t fi
 }  // namespace
 
 bool Tally::add(Values values, std::uint8_t* packed) {
-  const auto pack = dispatch<ScanKernels>().pack;
+  const auto pack = dispatch<PackKernel>().pack;
   std::array<std::uint16_t, scan_block> escapes;
   for (std::size_t begin = 0; begin < values.size; begin += scan_block) {
     const Values block = values.slice(begin, std::min(begin + scan_block, values.size));

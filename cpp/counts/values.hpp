@@ -10,6 +10,9 @@ namespace overallprior {
 // Doubles hold every whole number up to here, which bounds both a count and a table's total.
 constexpr std::int64_t largest_count = std::int64_t{1} << 53;
 
+// Times 2^64: the high bits of its product with an integer make a good hash.
+constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+
 enum class Number { u8, u16, u32, u64, i8, i16, i32, i64, f32, f64 };
 
 struct Values {

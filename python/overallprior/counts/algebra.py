@@ -76,8 +76,8 @@ def cell_count_over(cells: Cells, m: int | float, kept: Sequence[int], part: Cel
         return m // dropped
     raise ValueError(
         f"m is {show(m)} but the levels listed cross to {show(cells.cross)} cells, so the number "
-        f"of cells on these axes is unknown ({show(part.cross)} are listed); pass it as m=, or give "
-        "each column a categorical type with all its levels"
+        f"of cells on these axes is unknown ({show(part.cross)} are listed); pass it as m=, or "
+        "give each column a categorical type with all its levels"
     )
 
 

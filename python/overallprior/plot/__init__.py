@@ -1,4 +1,4 @@
-"""Matplotlib pictures. Each but `overview` draws on the Axes given, or a new one, and returns it."""
+"""Matplotlib pictures. All but `overview` take an Axes, or make one, and return it."""
 
 from .table import frequencies, overview, ranks, reference_distance, rows, strength
 

@@ -44,7 +44,7 @@ def strength(post: Posterior, ax: Axes | None = None) -> Axes:
         ax.plot(points, height, color="C0", label="posterior")
         ax.fill_between(points, height, color="C0", alpha=0.2, linewidth=0)
     ax.set_xlabel("strength w" if post.prior == "heavy-tailed" else "strength v = m·a")
-    ax.set_ylabel("density of the logarithm, relative to its peak")
+    ax.set_ylabel("relative density of its logarithm")
     ax.set_ylim(0, 1.25)
     ax.set_yticks([0, 0.5, 1])
     ax.legend(loc="upper center", ncols=2, frameon=False)
@@ -175,7 +175,7 @@ def rows(fits: RowFits, ax: Axes | None = None, quantity: str = "unseen_mass") -
 def overview(
     fit: Posterior | RowFits, confidence: float = 0.95, figure: Figure | None = None
 ) -> Figure:
-    """Draw a posterior's `strength`, `ranks` and `frequencies`, or both `rows` plots, in a figure."""
+    """Fill a figure with a posterior's `strength`, `ranks` and `frequencies`, or with `rows`."""
     figure = new_figure() if figure is None else figure
     if isinstance(fit, RowFits):
         figure.set_size_inches(9, 4)

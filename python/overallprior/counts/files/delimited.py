@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from importlib.util import find_spec
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,9 +18,10 @@ from numpy.typing import NDArray
 from ...runtime import get_num_threads
 from ..checks import show
 from ..parsed import Parsed, tally, unpack
-from .heading import Plan, plan_reading
+from .heading import Plan
 from .layout import parse_columns
 from .options import Options
+from .streams import count_line_ends
 
 _BYTES_A_COLUMN = 1 << 11  # in a block, so that pandas' cost for each column stays small
 
@@ -32,14 +32,9 @@ class _Rows(NamedTuple):
     empty_lines: int
 
 
-def parse_delimited(blocks: Iterator[bytes], options: Options) -> tuple[Parsed, Plan, int]:
-    """Return the counts, how they were found, and the number of empty lines among them."""
-    head = next(blocks, b"")
-    while head.count(b"\n", 0, 1 << 26) < (options.skip or 0) + 8 and (more := next(blocks, b"")):
-        head += more
-    plan = plan_reading(head, options)
-    data = b"".join(head.split(b"\n", plan.first_line)[plan.first_line :])
-    parts = _parse_blocks(_regrouped(chain([data], blocks), plan), plan, options)
+def parse_delimited(blocks: Iterator[bytes], plan: Plan, options: Options) -> tuple[Parsed, int]:
+    """Return the counts in the lines of data, and the number of empty lines among them."""
+    parts = _parse_blocks(_regrouped(blocks, plan), plan, options)
     names = plan.names or [None] * len(plan.used)
     labels = [
         pd.concat([part.labels[i] for part in parts], ignore_index=True).rename(names[j] or None)
@@ -48,7 +43,7 @@ def parse_delimited(blocks: Iterator[bytes], options: Options) -> tuple[Parsed, 
     numbers = np.concatenate([part.numbers for part in parts])
     columns = plan.names and [plan.names[j] for j in plan.roles.numbers]
     parsed = parse_columns(plan.roles.layout, labels, numbers, columns, options)
-    return parsed, plan, sum(part.empty_lines for part in parts)
+    return parsed, sum(part.empty_lines for part in parts)
 
 
 def _regrouped(blocks: Iterator[bytes], plan: Plan) -> Iterator[bytes]:
@@ -66,16 +61,22 @@ def _regrouped(blocks: Iterator[bytes], plan: Plan) -> Iterator[bytes]:
         yield b"".join(pending)
 
 
-def _parse_blocks(blocks: Iterator[bytes], plan: Plan, options: Options) -> list[_Rows]:
+def _parse_blocks(texts: Iterator[bytes], plan: Plan, options: Options) -> list[_Rows]:
+    def blocks() -> Iterator[_Block]:
+        above = plan.first_line
+        for text in texts:
+            yield _Block(text, above, plan, options)
+            above += count_line_ends(text)
+
+    if (threads := get_num_threads()) == 1:
+        return [block.parse() for block in blocks()]
     parts: list[_Rows] = []
     running: deque[Future[_Rows]] = deque()
-    threads, above = get_num_threads(), plan.first_line
     with ThreadPoolExecutor(threads) as pool:
-        for block in blocks:
-            if len(running) >= threads + (threads > 1):
+        for block in blocks():
+            if len(running) > threads:  # so that reading does not run ahead of parsing
                 parts.append(running.popleft().result())
-            running.append(pool.submit(_Block(block, above, plan, options).parse))
-            above += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+            running.append(pool.submit(block.parse))
         return parts + [future.result() for future in running]
 
 
@@ -110,9 +111,6 @@ class _Block(NamedTuple):
 
     def _read(self, label_fields: list[int]) -> pd.DataFrame:
         dialect, width, thousands = self.plan.dialect, self.plan.width, self.options.thousands
-        if b"\0" in self.text:
-            line = self.above + self.text.count(b"\n", 0, self.text.index(b"\0")) + 1
-            raise ValueError(f"line {line} has a NUL character")
         # pandas lets a first line be too long, so it is given one of the right width to discard.
         numbering = dialect.separator.join(map(str, range(width))).encode() + b"\n"
         first_line = self.text[: self.text.find(b"\n") + 1 or None].decode()
@@ -186,11 +184,16 @@ class _Block(NamedTuple):
                 numbers = numbers.copy(deep=False)
                 numbers[field] = self._from_text(frame, field)
 
+        values = numbers.to_numpy()
+        if values.dtype.kind == "f" and np.isnan(values).any():
+            row, column = np.argwhere(np.isnan(values))[0]
+            raise self._error(frame, row, fields[column], "has no count")
+
         def place(position: int) -> str:
             row, column = divmod(position, len(fields))
-            return f"on {self._place(frame, row, fields[column])},"
+            return f"({self._place(frame, row, fields[column])})"
 
-        _, packed, large = tally(numbers.to_numpy(), place)
+        _, packed, large = tally(values, place)
         return unpack(packed, large)
 
     def _from_text(self, frame: pd.DataFrame, field: int) -> Any:

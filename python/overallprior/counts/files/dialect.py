@@ -6,7 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 _SEPARATORS = "\t;,|"  # in order of preference: "a;1,234" has a count with a comma in it
-_ONE_COLUMN = "\x1f"
+ONE_COLUMN = "\x1f"
 _QUOTED = re.compile(r'"[^"]*"')
 _SNIFFED_LINES = 12
 
@@ -40,17 +40,24 @@ class Dialect(NamedTuple):
 
 def sniff_dialect(lines: list[str], separator: str | None) -> Dialect:
     text = "".join(lines)
-    bare = [line for line in _QUOTED.sub("q", text.replace("\\", "")).split("\n") if line.strip()]
+    bare = [line for line in _QUOTED.sub("q", text).split("\n") if line.strip()]
     separator = separator or _sniff_separator(bare)
-    quoted = True
-    if separator in ("\t", " ", _ONE_COLUMN):
-        # Such files are often written with no quoting, and a word may well start with a quote.
-        fields = re.split(f"[{separator}\n]", text) if '"' in text and separator != " " else []
-        stray = any(f.startswith('"') and (len(f) < 2 or not f.endswith('"')) for f in fields)
-        quoted = '"' in text and not stray and (separator != " " or text.count('"') % 2 == 0)
+    quoted = separator not in ("\t", " ", ONE_COLUMN) or _is_quoted(lines, separator)
     tail = "\n".join(bare[len(bare) // 2 :])
     padded = separator == " " or 0 < tail.count(separator) == tail.count(separator + " ")
     return Dialect(separator, quoted, padded)
+
+
+def _is_quoted(lines: list[str], separator: str) -> bool:
+    """Files split at white space are often unquoted, and a word may well start with a quote."""
+    if not any('"' in line for line in lines):
+        return False
+    try:
+        rows = list(csv.reader(lines, delimiter=separator, strict=True))
+    except csv.Error:
+        return False
+    broken = (field for row in rows for field in row if "\n" in field)
+    return not any(separator == ONE_COLUMN or separator in field for field in broken)
 
 
 def _sniff_separator(lines: list[str]) -> str:
@@ -75,4 +82,4 @@ def _sniff_separator(lines: list[str]) -> str:
         )
         if any(numbered):
             return " "
-    return _ONE_COLUMN
+    return ONE_COLUMN

@@ -14,9 +14,12 @@ from .options import Options, ambiguous
 # Anything written like a number, so that a faulty count is refused and not taken for a label.
 _NUMBER_LIKE = re.compile(r"\s*[-+−(]?[.,]?\d[\d.,'_\s]*([eE][-+]?\d+)?[)%]?\s*")
 _PLAIN_NUMBER = re.compile(r"\s*[-+]?(0|[1-9]\d*)([.,]\d+)*([eE][-+]?\d+)?\s*")
-_NO_VALUE = re.compile(r"(?i)\s*(|\?|-+|\.|#?n/?a|nan|null|none|[-+]?inf(inity)?|true|false)\s*")
-_COMMENT = re.compile(r"#([\s#]|$)")
-_SAMPLE_BYTES, _SAMPLE_LINES, _TYPED_FIELDS = 1 << 16, 40, 20_000
+_NO_VALUE = re.compile(
+    r"(?i)\s*(|\?|-+|\.|#?n/?a|nan|null|none|[-+]?inf(inity)?|true|false|#[A-Z/0]+[!?])\s*"
+)
+_DIGIT = re.compile(r"\d")
+_COMMENT = re.compile(r"#([\s#]|$)|sep=")  # the second is how Excel is told the separator
+_SAMPLE_BYTES, _LEAST_LINES, _MOST_LINES, _TYPED_FIELDS = 1 << 16, 40, 2000, 20_000
 
 Row = list[str]
 
@@ -33,10 +36,8 @@ class Plan(NamedTuple):
 
 def plan_reading(block: bytes, options: Options) -> Plan:
     """Work out from a file's first block how to read the whole."""
-    if b"\0" in block:
-        raise ValueError("this is not text, or its encoding needs --encoding (encoding= in Python)")
     skip = options.skip or 0
-    count = max(block.count(b"\n", 0, _SAMPLE_BYTES), _SAMPLE_LINES)
+    count = min(max(block.count(b"\n", 0, _SAMPLE_BYTES), _LEAST_LINES), _MOST_LINES)
     lines = [f"{line.decode()}\n" for line in block.split(b"\n", skip + count)[skip : skip + count]]
     dialect = sniff_dialect(lines, options.sep)
     numbered = [(above + skip, row) for above, row in dialect.split(lines)]
@@ -106,7 +107,8 @@ def _title_length(rows: list[Row], numeric: list[bool]) -> int:
         spaced, headed = not _filled(rows[i + 1]), _is_heading(following, numeric)
         lone, phrase = _filled(row) == 1 and bool(row[0].strip()), " " in row[0].strip()
         if _COMMENT.match(row[0]):
-            is_title = width == 1 or not counted or headed or not _is_heading(row, numeric)
+            above_data = counted and not headed and not _COMMENT.match(following[0])
+            is_title = width == 1 or not (above_data and _is_heading(row, numeric))
         elif width == 1:
             is_title = phrase and (spaced or names_labels(following[0]) or (counted and headed))
         elif lone:
@@ -127,6 +129,14 @@ def _has_header(
     if not any(numeric):
         return _heads_records(first, body, block)
     if _is_heading(first, numeric):
+        # "about 12" or "12x" above the only column of counts may be a faulty count.
+        if (
+            len(first) == 2
+            and re.search(r"(^|[\s~<>=])\d", first[1])
+            and first[0]
+            and not names_labels(first[0])
+        ):
+            raise _header_question(first, "a faulty count")
         return True
     if len(first) < 2 or not _is_numbered(first[1:]):
         return False
@@ -141,9 +151,7 @@ def _has_header(
     steps = {later - earlier for earlier, later in pairwise(numbers)}
     years = len(numbers) > 1 and min(steps) > 0 and numbers[0] >= 1800 and numbers[-1] <= 2200
     if options.layout != "records" and (years or (len(numbers) > 4 and steps == {1})):
-        raise ambiguous(
-            f"the first line, {show(first)}, may be names or counts", "--header", "--no-header"
-        )
+        raise _header_question(first, "counts")
     return False
 
 
@@ -156,28 +164,45 @@ def _tops(first: Row, body: list[Row]) -> bool:
     return names_labels(first[0]) and not any(names_labels(row[0]) for row in body[:100])
 
 
+def _header_question(first: Row, otherwise: str) -> ValueError:
+    question = f"the first line, {show(first)}, may be names or {otherwise}"
+    return ambiguous(question, "--header", "--no-header")
+
+
 def _heads_records(first: Row, body: list[Row], block: bytes) -> bool:
     """Text above text is a header if no record would be so unlike the others."""
-    columns = [Counter(row[j] for row in body if j < len(row)) for j in range(len(first))]
-    if not body or any(field in column for field, column in zip(first, columns, strict=True)):
+    chance = _chance_of_stranger(first, body)
+    if chance is None or (len(first) == 1 and _recurs(first[0], block)):
         return False
-    if len(first) == 1 and (b"\n" + block).count(f"\n{first[0]}\n".encode()) > 1:
-        return False
+    if len(first) > 1 and body and (_chance_of_stranger(body[0], body[1:]) or 1) < 0.001:
+        raise ambiguous(
+            f"there seems to be a second header, {show(body[0])}", "--skip N", "--header"
+        )
     if any(names_labels(field) and not field.startswith("#") for field in first):
         return True
-    digits = [sum(bool(re.search(r"\d", label)) for label in column) for column in columns]
-    for field, column, with_digits in zip(first, columns, digits, strict=True):
-        if with_digits == len(column) > 1:
-            return not re.search(r"\d", field)
-    # Good and Turing: a record's label is new with about the share of labels seen once.
-    chance = math.prod((list(c.values()).count(1) + 1) / (len(body) + 1) for c in columns)
+    for j, field in enumerate(first):
+        if len(body) > 1 and all(j < len(row) and _DIGIT.search(row[j]) for row in body):
+            return not _DIGIT.search(field)
     if chance < (0.01 if len(first) == 1 else 0.25):
         return True
-    if chance >= 0.5 and len(first) == 1:
+    if chance >= 0.5 and (len(first) == 1 or not body):
         return False
-    raise ambiguous(
-        f"the first line, {show(first)}, may be names or a record", "--header", "--no-header"
-    )
+    raise _header_question(first, "a record")
+
+
+def _chance_of_stranger(row: Row, others: list[Row]) -> float | None:
+    """Return how likely a record is to share no label with the others; None if this one does.
+
+    By Good and Turing's estimate, a label is new with about the share of labels seen once.
+    """
+    columns = [Counter(other[j] for other in others if j < len(other)) for j in range(len(row))]
+    if any(field in column for field, column in zip(row, columns, strict=True)):
+        return None
+    return math.prod((list(c.values()).count(1) + 1) / (len(others) + 1) for c in columns)
+
+
+def _recurs(line: str, block: bytes) -> bool:
+    return (b"\n" + block).count(f"\n{line}\n".encode()) > 1
 
 
 def _names(first: Row, width: int, above: int) -> Row:
@@ -199,8 +224,9 @@ def _roles(names: Row | None, body: list[Row], numeric: list[bool], options: Opt
         named = name is not None and (not name or names_labels(name))
         if (named and (len(chosen) > 2 or not name)) or texts > (len(chosen) > 2):
             numeric = [holds and j != lead for j, holds in enumerate(numeric)]
-        elif names and len(chosen) > 2 and options.row_labels is None and _are_identifiers(values):
-            if options.layout in (None, "matrix") and all(numeric[j] for j in chosen):
+        elif names and len(chosen) > 2 and all(numeric[j] for j in chosen):
+            open_question = options.row_labels is None and options.layout in (None, "matrix")
+            if open_question and _are_identifiers(values):
                 question = f"the first column, {show(name)}, may be row labels or counts"
                 raise ambiguous(question, "--row-labels", "--no-row-labels")
     return assign_roles(chosen, numeric, names, options)

@@ -93,23 +93,25 @@ def _recognise(kinds: list[bool], names: Sequence[Hashable] | None, options: Opt
     if kinds == [True, True]:
         if names and re.fullmatch(rf"[nfNF]_?\(?{re.escape(str(names[0]))}\)?", str(names[1])):
             return "frequencies"  # the usual notation: j and n_j, or k and f(k)
-        question = (
-            "two columns of numbers may be frequencies of frequencies, label and count, or a matrix"
-        )
+        question = "two columns of numbers may be frequencies, label and count, or a matrix"
         raise ambiguous(question, "--layout frequencies", "--layout counts", "--layout matrix")
     if kinds == [True, False] and names and names_counts(names[0]):
         return "counts"
-    if kinds == [True, False] or (kinds[-1] and (counted or kinds.count(True) == 1)):
-        question = "the numbers may be each line's count, or labels like the rest"
-        others = ["--layout matrix"] * (kinds.count(True) > 1)
-        raise ambiguous(question, "--layout counts", "--layout records", *others)
-    return "matrix" if True in kinds and kinds == sorted(kinds) else "records"
+    if True not in kinds:
+        return "records"
+    if kinds.count(True) > 1 and kinds == sorted(kinds) and not counted:
+        return "matrix"
+    question = "some columns hold numbers, which may be counts or labels like the rest"
+    layouts = ["counts"] if kinds[-1] or len(kinds) == 2 else []
+    layouts += ["matrix"] * (kinds.count(True) > 1 and kinds == sorted(kinds)) + ["records"]
+    question += " (--columns leaves columns out)"
+    raise ambiguous(question, *(f"--layout {layout}" for layout in layouts))
 
 
 def parse_columns(
     layout: Layout, labels: list[Any], numbers: Any, names: list[Any] | None, options: Options
 ) -> Parsed:
-    """Parse pandas series of labels beside a checked array of counts, whose columns have `names`."""
+    """Parse pandas series of labels, and a checked array of counts with column `names`."""
     import pandas as pd
 
     if layout == "frequencies":

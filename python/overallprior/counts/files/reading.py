@@ -5,7 +5,8 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
 
@@ -13,8 +14,11 @@ from ..checks import CellCount, MissingCellCountError, show
 from ..counts import Counts
 from ..parsed import Parsed
 from . import matrix_market, parquet
+from .dialect import ONE_COLUMN
+from .heading import plan_reading
+from .lines import count_lines
 from .options import Layout, Options
-from .streams import decompressed, line_blocks
+from .streams import count_line_ends, decompressed, line_blocks
 
 Source: TypeAlias = "str | os.PathLike[str] | IO[bytes] | IO[str]"
 
@@ -137,9 +141,21 @@ def _read_stream(name: str, stream: IO[Any], size: int | None, options: Options)
             return Reading(name, matrix_market.parse_matrix(matrix), "matrix")
         if start.startswith((b"PK\x03\x04", b"\x89HDF")):
             raise ValueError("spreadsheets, zip archives and HDF5 are not read; save it as text")
+        return _read_text(name, line_blocks(content, encoding), options)
+
+
+def _read_text(name: str, blocks: Iterator[bytes], options: Options) -> Reading:
+    head = next(blocks, b"")
+    while count_line_ends(head) < (options.skip or 0) + 8 and (more := next(blocks, b"")):
+        head += more
+    plan = plan_reading(head, options)
+    data = chain(head.split(b"\n", plan.first_line)[plan.first_line :], blocks)
+    if plan.dialect == (ONE_COLUMN, False, False) and plan.roles.layout == "records":
+        parsed, empty_lines = count_lines(data, plan.names[0] if plan.names else None)
+    else:
         from .delimited import parse_delimited
 
-        parsed, plan, empty_lines = parse_delimited(line_blocks(content, encoding), options)
+        parsed, empty_lines = parse_delimited(data, plan, options)
     notes = [f"header on line {plan.title_lines + 1}" if plan.names else "no header"]
     if plan.title_lines and not plan.names:
         notes.append(f"data from line {plan.title_lines + 1}")

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
+import numpy as np
+
 from ..._progress import progress
 
 _BUFFER = 1 << 16
@@ -50,16 +52,27 @@ def decompressed(stream: IO[Any], size: int | None) -> Iterator[io.BufferedReade
             raise ValueError(f"the gzip data is damaged: {error}") from None
 
 
+def count_line_ends(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+
+
 def line_blocks(content: IO[bytes], encoding: str) -> Iterator[bytes]:
-    """Yield whole lines as UTF-8 with Unix line ends."""
+    """Yield blocks of whole lines as UTF-8, each line with a Unix line end."""
     utf8 = codecs.lookup(encoding).name == "utf-8"
-    try:
-        with io.TextIOWrapper(content, "utf-8-sig" if utf8 else encoding) as text:
-            while block := text.read(BLOCK_BYTES):
-                yield (block + text.readline()).encode()
-    except UnicodeDecodeError as error:
-        near = error.object[max(error.start - 20, 0) : error.end + 20]
-        raise ValueError(
-            f"byte {error.object[error.start]:#04x} in {near!r} is not {encoding} text; name the "
-            "file's encoding with --encoding (encoding= in Python), such as cp1252 or utf-16"
-        ) from None
+    above = 0
+    # An undecodable byte becomes a surrogate, which fails to encode at a known place.
+    with io.TextIOWrapper(content, "utf-8-sig" if utf8 else encoding, "surrogateescape") as lines:
+        while text := lines.read(BLOCK_BYTES) + lines.readline():
+            try:
+                block, fault = text.encode(), text.find("\0")
+            except UnicodeEncodeError as error:
+                fault = error.start
+            if fault >= 0:
+                line = above + text.count("\n", 0, fault) + 1
+                raise ValueError(
+                    f"line {line} has the byte {ord(text[fault]) & 255:#04x}, so it is not "
+                    f"{encoding} text; if it is text, pass --encoding (encoding= in Python), such "
+                    "as cp1252 or utf-16"
+                )
+            yield block if block.endswith(b"\n") else block + b"\n"
+            above += count_line_ends(block)
