@@ -71,7 +71,9 @@ def information(mu, sigma):
 
 
 @functools.cache
-def distance(k, **options):
+def distance(k, nodes=None):
+    """Small sets need fewer nodes than the default, which saves time."""
+    options = {"nodes": nodes or 45 + 10 * k} if k < 3 else {}
     return methods.reference_distance(MODEL, family, QUANTITIES, compact=compact(k), **options)
 
 

@@ -133,9 +133,9 @@ class Grid:
         count: int,
         nodes: int | Sequence[int],
         *,
-        far: bool = False,
+        margin: float = 0.0,
     ) -> "Grid":
-        """A grid suited to each of `count` densities; with `far`, to heavier tails as well.
+        """A grid suited to each of `count` densities; a `margin` in t admits heavier tails.
 
         `nodes` gives the size of each axis; scales beyond its end are integrated out and get no
         axis. One number serves for all, but four times over for a lone axis, which is cheap.
@@ -152,7 +152,7 @@ class Grid:
         with np.errstate(all="ignore"):
             for scale, size in zip(scales, sizes, strict=False):
                 _, centre, width, first, last = _locate(density, scales, rows, given)[..., None]
-                low, high = (-_REACH, _REACH) if far else (first, last)
+                low, high = np.maximum(first - margin, -_REACH), np.minimum(last + margin, _REACH)
                 # A rule that spans the whole reach has long steps, so its centre is made finer.
                 width = np.where(high - low > max(2 * _REACH - 0.1, 0.15 * size), width / 2, width)
                 t = low + (high - low) * np.linspace(0, 1, size)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -31,6 +31,8 @@ from .quantity import (
     require_proper,
 )
 
+# Candidates with heavier tails than the reference need wider grids: margins in t, and more nodes.
+_REACHES = ((0.0, 1.0), (1.0, 1.25), (3.0, 2.0))
 _FREE_RANGES = (
     ". If it is proper and smooth, rewrite the model so that any value of the quantity can go with "
     "any value of the other parameter, using log-odds in place of probabilities"
@@ -201,11 +203,13 @@ class _Posteriors:
 class _Tabulated:
     """The likelihood on a grid, so that a posterior costs one call of its prior."""
 
-    def __init__(self, posteriors: _Posteriors, reference: Named, nodes: int, far: bool) -> None:
+    def __init__(
+        self, posteriors: _Posteriors, reference: Named, nodes: int, margin: float
+    ) -> None:
         chart, density = posteriors.chart, partial(posteriors.density, reference)
         self._posteriors = posteriors
         self.grid = grid = Grid.under(
-            density, chart.scales, posteriors.probability.size, nodes, far=far
+            density, chart.scales, posteriors.probability.size, nodes, margin=margin
         )
         self._theta = chart.parameters(*grid.points.values)
         self._base = grid.gather(posteriors.log_likelihood(self._theta, *grid.arguments))
@@ -235,18 +239,22 @@ class _Term:
     ) -> None:
         self._posteriors, self._reference, self._family = posteriors, reference, family
         self._nodes = nodes
-        self._near = _Tabulated(posteriors, reference, nodes, far=False)
+        self._tables: dict[float, _Tabulated] = {}
+        self._table(*_REACHES[0])
 
-    @cached_property
-    def _far(self) -> _Tabulated:
-        return _Tabulated(self._posteriors, self._reference, 2 * self._nodes, far=True)
+    def _table(self, margin: float, growth: float) -> _Tabulated:
+        if margin not in self._tables:
+            nodes = round(growth * self._nodes)
+            self._tables[margin] = _Tabulated(self._posteriors, self._reference, nodes, margin)
+        return self._tables[margin]
 
     def __call__(self, *a: float) -> float:
-        candidate, table = self._family.given(a), self._near
-        share, log_q = table.posterior(candidate)
-        if sum(share.take([0, -1], axis).sum() for axis in range(1, share.ndim)) > 1e-11:
-            table = self._far  # the candidate's tails are heavier than the reference's
+        candidate = self._family.given(a)
+        for reach in _REACHES:
+            table = self._table(*reach)
             share, log_q = table.posterior(candidate)
+            if sum(share.take([0, -1], axis).sum() for axis in range(1, share.ndim)) < 1e-11:
+                break
         name = table.grid.scales[0].name
         table.grid.check(share, f"the posterior of {name} under {candidate.name}")
         p = self._posteriors.probability[:, None] * np.exp(table.log_reference)
