@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
 #include <stdexcept>
+
+#include "counts/scan.hpp"
+#include "runtime/dispatch.hpp"
 
 namespace overallprior {
 namespace {
@@ -22,9 +26,9 @@ void count_directly(std::span<const T> values, T least, std::size_t range, Integ
   std::sort(carries.begin(), carries.end());
   const std::size_t most = range - std::count(low.begin(), low.end(), 0) + carries.size() + 1;
   carries.push_back(range);
-  out.labels.resize(most);
-  out.counts.resize(most);
-  std::size_t found = 0;
+  std::size_t found = out.labels.size();
+  out.labels.resize(found + most);
+  out.counts.resize(found + most);
   for (std::size_t slot = 0, carry = 0; slot < range; ++slot) {
     std::int64_t count = counters[slot];
     for (; carries[carry] == slot; ++carry) count += 256;
@@ -59,7 +63,7 @@ void count_first_comers(std::span<const T> values, std::int64_t* left_over, Inte
       ++slot.count;
     } else if (slots[1].count == 0) {
       slots[static_cast<std::size_t>(slots[0].count != 0)] = {label, 1};
-    } else if (i < trial || 3 * left < i || 4 * i > values.size()) {
+    } else if (i < trial || 8 * left < i || 4 * i > values.size()) {
       left_over[left++] = label;
     } else {  // The labels are too many for the table to pay.
       std::copy(values.begin(), values.end(), left_over);
@@ -77,6 +81,59 @@ void count_first_comers(std::span<const T> values, std::int64_t* left_over, Inte
   }
 }
 
+// False, with nothing counted, if the values' range is too wide for a direct table.
+template <class T>
+bool count_if_narrow(std::span<const T> values, IntegerCounts& out) {
+  if (values.empty()) return true;
+  T least = values[0], greatest = values[0];
+  std::uint64_t width = 0;
+  for (std::size_t begin = 0; begin < values.size(); begin += scan_block) {
+    for (const T value : values.subspan(begin, std::min(scan_block, values.size() - begin))) {
+      least = std::min(least, value);
+      greatest = std::max(greatest, value);
+    }
+    width = static_cast<std::uint64_t>(+greatest) - static_cast<std::uint64_t>(+least);
+    if (width > 2 * values.size() + 256) return false;
+  }
+  count_directly(values, least, width + 1, out);
+  return true;
+}
+
+// Whether a fair share of a sample fits a byte, as under a power law.
+template <class T>
+bool many_are_small(std::span<const T> values) {
+  std::size_t sampled = 0, small = 0;
+  for (std::size_t i = 0; i < values.size(); i += values.size() / 251 + 1, ++sampled) {
+    small += static_cast<std::size_t>(static_cast<std::uint64_t>(+values[i]) < escape_byte);
+  }
+  return 5 * small > sampled;
+}
+
+// Counts the labels 0 to 254 a vector at a time, and returns the others.
+template <class T>
+std::span<const std::int64_t> count_small(const T* first, Values values, std::int64_t* left_over,
+                                          IntegerCounts& out) {
+  std::array<std::int64_t, 256> histogram{};
+  std::array<std::uint16_t, scan_block> escapes;
+  std::size_t left = 0;
+  for (std::size_t begin = 0; begin < values.size; begin += scan_block) {
+    const Values block = values.slice(begin, std::min(begin + scan_block, values.size));
+    const std::size_t escaped =
+        dispatch<PackKernel>().pack(block, histogram.data(), nullptr, escapes.data());
+    for (const std::size_t i : std::span(escapes).first(escaped)) {
+      left_over[left++] = static_cast<std::int64_t>(+first[begin + i]);
+    }
+  }
+  histogram[0] = static_cast<std::int64_t>(values.size - left) -
+                 std::reduce(histogram.begin(), histogram.end());
+  for (std::int64_t label = 0; label < escape_byte; ++label) {
+    if (histogram[label] == 0) continue;
+    out.labels.push_back(label);
+    out.counts.push_back(histogram[label]);
+  }
+  return {left_over, left};
+}
+
 }  // namespace
 
 IntegerCounts count_integers(Values values, std::int64_t* left_over) {
@@ -84,19 +141,12 @@ IntegerCounts count_integers(Values values, std::int64_t* left_over) {
   values.visit([&]<class T>(const T* first) {
     if constexpr (std::is_integral_v<T>) {
       const std::span<const T> all(first, values.size);
-      if (all.empty()) return;
-      const std::uint64_t widest = 2 * all.size() + 256;
-      T least = all[0], greatest = all[0];
-      std::uint64_t width = 0;
-      for (std::size_t begin = 0; begin < all.size() && width < widest; begin += 4096) {
-        for (const T value : all.subspan(begin, std::min<std::size_t>(4096, all.size() - begin))) {
-          least = std::min(least, value);
-          greatest = std::max(greatest, value);
-        }
-        width = static_cast<std::uint64_t>(+greatest) - static_cast<std::uint64_t>(+least);
+      if (many_are_small(all)) {
+        const auto others = count_small(first, values, left_over, out);
+        if (!count_if_narrow(others, out)) out.left_over = others.size();
+      } else if (!count_if_narrow(all, out)) {
+        count_first_comers(all, left_over, out);
       }
-      if (width < widest) return count_directly(all, least, width + 1, out);
-      count_first_comers(all, left_over, out);
     } else {
       throw std::invalid_argument("labels must be integers");
     }

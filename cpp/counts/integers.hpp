@@ -15,9 +15,10 @@ struct IntegerCounts {
   std::size_t left_over = 0;
 };
 
-// Counts integers in a direct table if their range is narrow, and else in a cache-sized hash table
-// whose slots go to the first comers. Values that find no slot are copied to `left_over`, which
-// has room for all, for the caller to sort: among many distinct labels that beats hashing.
+// Counts small integers by vector compares, those of a narrow range in a direct table, and others
+// in a cache-sized hash table whose slots go to the first comers. The labels that these miss are
+// copied to `left_over`, which has room for all, for the caller to sort: among many distinct labels
+// that beats hashing.
 IntegerCounts count_integers(Values values, std::int64_t* left_over);
 
 // Moves the distinct values of a sorted array to its front, writes how often each occurs to

@@ -142,6 +142,7 @@ def test_frequencies():
         (CLEAN + '"x,1\ny,2\n', "line 10 has an unclosed quote"),
         (CLEAN + '"x,1\ny",2\n', "line 10.* unclosed quote"),
         ("a,1\nb,2\nTotal,3\n", "'Total', is the total"),
+        ('word\n"a"\n""\n"a"\n', "empty label.*--missing"),
         (RECORDS + "red,\n", "line 8, column 'size' is empty.*--missing"),
         (CLEAN.encode("cp1252"), "line 8 has the byte 0xe9.*--encoding"),
         (gzip.compress(CLEAN.encode())[:-20], "gzip data is damaged"),

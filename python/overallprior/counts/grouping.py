@@ -33,6 +33,8 @@ def count_integers(values: NDArray[Any]) -> tuple[NDArray[Any], IntArray]:
     if labels.size == 0:
         mostly_spare = 2 * rest_labels.size < rest.size
         return rest_labels.copy() if mostly_spare else rest_labels, rest_counts
+    if labels[-1] < rest_labels[0]:
+        return np.concatenate([labels, rest_labels]), np.concatenate([counts, rest_counts])
     places = np.searchsorted(rest_labels, labels)
     return np.insert(rest_labels, places, labels), np.insert(rest_counts, places, counts)
 

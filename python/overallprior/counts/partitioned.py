@@ -57,14 +57,14 @@ def parse_partitioned_observations(values: Any, weights: Any, missing: Hashable)
 
 
 def _parse_records(frame: Any, weights: Hashable, missing: Hashable) -> Parsed:
-    from dask.dataframe.utils import has_known_categories
+    from dask.dataframe.utils import UNKNOWN_CATEGORIES
     from dask.delayed import delayed
 
     labels = [
         column for column in columns_of(frame._meta) if weights is None or column.name != weights
     ]
     complete = all(
-        is_categorical(column) and (column.dtype.kind == "b" or has_known_categories(column))
+        is_categorical(column) and UNKNOWN_CATEGORIES not in getattr(column.dtype, "categories", ())
         for column in labels
     )
     keys = [f"level{i}" for i in range(len(labels))]

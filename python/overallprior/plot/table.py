@@ -134,7 +134,7 @@ def reference_distance(m: float, n: ArrayLike, ax: Axes | None = None) -> Axes:
     if samples.ndim > 1 or not np.all(
         (samples >= 1) & (samples <= 2**53) & (samples == np.floor(samples))
     ):
-        raise ValueError(f"n must be whole numbers from 1 to 2**53, not {n}")
+        raise ValueError(f"n must be whole numbers from 1 to 2**53, not {n!r}")
     ax = axes_or_new(ax)
     a = np.linspace(0.05, 3, _POINTS) / m
     for size in samples:

@@ -15,12 +15,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..._typing import IntArray
 from ...runtime import get_num_threads
 from ..checks import show
-from ..parsed import Parsed, tally, unpack
+from ..levels import record_cells
+from ..parsed import Parsed, parse_cells, tally, unpack
 from .heading import Plan
 from .layout import parse_columns
-from .options import Options
+from .lines import distinct_lines
+from .options import MISSING_ADVICE, Options
 from .streams import count_line_ends
 
 _BYTES_A_COLUMN = 1 << 11  # in a block, so that pandas' cost for each column stays small
@@ -28,21 +31,24 @@ _BYTES_A_COLUMN = 1 << 11  # in a block, so that pandas' cost for each column st
 
 class _Rows(NamedTuple):
     labels: list[Any]
-    numbers: NDArray[Any]
+    numbers: NDArray[Any]  # of records, how often each occurs
     empty_lines: int
 
 
 def parse_delimited(blocks: Iterator[bytes], plan: Plan, options: Options) -> tuple[Parsed, int]:
     """Return the counts in the lines of data, and the number of empty lines among them."""
     parts = _parse_blocks(_regrouped(blocks, plan), plan, options)
-    names = plan.names or [None] * len(plan.used)
+    names = plan.names or [""] * len(plan.used)
     labels = [
         pd.concat([part.labels[i] for part in parts], ignore_index=True).rename(names[j] or None)
         for i, j in enumerate(plan.roles.labels)
     ]
     numbers = np.concatenate([part.numbers for part in parts])
     columns = plan.names and [plan.names[j] for j in plan.roles.numbers]
-    parsed = parse_columns(plan.roles.layout, labels, numbers, columns, options)
+    if plan.roles.layout == "records":
+        parsed = parse_cells(record_cells(labels, numbers[:, 0].astype(np.int64), None))
+    else:
+        parsed = parse_columns(plan.roles.layout, labels, numbers, columns, options)
     return parsed, sum(part.empty_lines for part in parts)
 
 
@@ -96,6 +102,16 @@ class _Block(NamedTuple):
     options: Options
 
     def parse(self) -> _Rows:
+        if self.plan.roles.layout != "records" or (self.plan.dialect.quoted and b'"' in self.text):
+            return self._parse(None)
+        # Records repeat, and counting lines is quicker than parsing them.
+        text, repeats = distinct_lines([self.text])
+        try:
+            return self._replace(text=text)._parse(repeats)
+        except ValueError:
+            return self._parse(None)  # fails too, at the file's own line number
+
+    def _parse(self, repeats: IntArray | None) -> _Rows:
         plan = self.plan
         label_fields, number_fields = ([plan.used[j] for j in role] for role in plan.roles[1:])
         frame = self._read(label_fields)
@@ -104,10 +120,15 @@ class _Block(NamedTuple):
                 raise self._error(
                     frame, int(np.argmin(blank)), None, "has a value in an empty column"
                 )
-        before = len(frame)
-        frame = _without_empty_rows(frame, [*reversed(number_fields), *label_fields])
+        repeats = np.ones(len(frame), np.uint8) if repeats is None else repeats
+        before, frame = (
+            len(frame),
+            _without_empty_rows(frame, [*reversed(number_fields), *label_fields]),
+        )
+        kept = repeats if len(frame) == before else repeats[frame.index]
         labels = [self._labels(frame, field) for field in label_fields]
-        return _Rows(labels, self._numbers(frame, number_fields), before - len(frame))
+        numbers = self._numbers(frame, number_fields) if number_fields else kept[:, None]
+        return _Rows(labels, numbers, 0 if kept is repeats else int(repeats.sum() - kept.sum()))
 
     def _read(self, label_fields: list[int]) -> pd.DataFrame:
         dialect, width, thousands = self.plan.dialect, self.plan.width, self.options.thousands
@@ -164,8 +185,9 @@ class _Block(NamedTuple):
         column, missing, dialect = frame[field], self.options.missing, self.plan.dialect
         if column.hasnans:
             if missing is None and self.plan.roles.layout == "records":
-                advice = "pass --missing LABEL (missing= in Python) to count it under a label"
-                raise self._error(frame, int(column.isna().argmax()), field, f"is empty; {advice}")
+                raise self._error(
+                    frame, int(column.isna().argmax()), field, f"is empty; {MISSING_ADVICE}"
+                )
             column = column.fillna(missing or "")
         if dialect.quoted and b'"' in self.text:
             swallowed = column.str.contains(f"{re.escape(dialect.separator)}[^\n]*\n")
@@ -176,8 +198,6 @@ class _Block(NamedTuple):
 
     def _numbers(self, frame: pd.DataFrame, fields: list[int]) -> NDArray[Any]:
         """Return the checked counts in the narrowest type that holds them."""
-        if not fields:
-            return np.empty((len(frame), 0), np.uint8)
         numbers = frame[fields]
         for field, dtype in zip(fields, numbers.dtypes, strict=True):
             if dtype.kind not in "iuf":

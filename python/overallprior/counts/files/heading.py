@@ -73,7 +73,7 @@ def _filled(row: Row) -> int:
 def _numeric_columns(rows: list[Row], width: int) -> list[bool]:
     whole = [row for row in rows if len(row) >= width and _filled(row) >= min(width, 2)]
     typed = (whole[1:] or whole)[: max(min(_TYPED_FIELDS // width, 500), 5)]
-    numeric = []
+    numeric: list[bool] = []
     for j in range(width):
         values = [row[j] for row in typed if not _NO_VALUE.fullmatch(row[j])]
         numbers = sum(bool(_NUMBER_LIKE.fullmatch(value)) for value in values)
@@ -138,6 +138,12 @@ def _has_header(
         ):
             raise _header_question(first, "a faulty count")
         return True
+    if (
+        len(first) > 2
+        and first[0].startswith("#")
+        and not any(row[0].startswith("#") for row in body)
+    ):
+        return True
     if len(first) < 2 or not _is_numbered(first[1:]):
         return False
     # Numbers can name columns too.
@@ -145,8 +151,6 @@ def _has_header(
         len(first) > 2 and not first[0].startswith("#") and _tops(first, body)
     ):
         return True
-    if first[0].startswith("#") and not any(row[0].startswith("#") for row in body):
-        return len(first) > 2
     numbers = [int(field) for field in first[1:] if field.strip().isdecimal()]
     steps = {later - earlier for earlier, later in pairwise(numbers)}
     years = len(numbers) > 1 and min(steps) > 0 and numbers[0] >= 1800 and numbers[-1] <= 2200
@@ -221,10 +225,12 @@ def _roles(names: Row | None, body: list[Row], numeric: list[bool], options: Opt
         values = [row[lead] for row in body[:1000] if lead < len(row)]
         texts = sum(not _PLAIN_NUMBER.fullmatch(value) for value in values)
         name = None if names is None else names[lead]
-        named = name is not None and (not name or names_labels(name))
-        if (named and (len(chosen) > 2 or not name)) or texts > (len(chosen) > 2):
+        # Of two columns, "value" or "id" may yet head frequencies; of more, one text may be a slip.
+        wide = len(chosen) > 2
+        named = name is not None and (name[:1] in ("", "#") or (wide and names_labels(name)))
+        if named or texts > wide:
             numeric = [holds and j != lead for j, holds in enumerate(numeric)]
-        elif names and len(chosen) > 2 and all(numeric[j] for j in chosen):
+        elif names and wide and all(numeric[j] for j in chosen):
             open_question = options.row_labels is None and options.layout in (None, "matrix")
             if open_question and _are_identifiers(values):
                 question = f"the first column, {show(name)}, may be row labels or counts"

@@ -9,6 +9,8 @@ from ..checks import show
 
 Layout: TypeAlias = Literal["counts", "matrix", "records", "frequencies"]
 
+MISSING_ADVICE = "pass --missing LABEL (missing= in Python) to count what is missing under a label"
+
 
 @dataclass(frozen=True)
 class Options:

@@ -150,8 +150,8 @@ def _read_text(name: str, blocks: Iterator[bytes], options: Options) -> Reading:
         head += more
     plan = plan_reading(head, options)
     data = chain(head.split(b"\n", plan.first_line)[plan.first_line :], blocks)
-    if plan.dialect == (ONE_COLUMN, False, False) and plan.roles.layout == "records":
-        parsed, empty_lines = count_lines(data, plan.names[0] if plan.names else None)
+    if plan.dialect.separator == ONE_COLUMN and plan.roles.layout == "records":
+        parsed, empty_lines = count_lines(data, plan, options.missing)
     else:
         from .delimited import parse_delimited
 

@@ -38,7 +38,7 @@ class _Metered(io.RawIOBase):
 
 
 @contextmanager
-def decompressed(stream: IO[Any], size: int | None) -> Iterator[io.BufferedReader]:
+def decompressed(stream: IO[Any], size: int | None) -> Iterator[io.BufferedReader[Any]]:
     """Yield the stream's content, with a progress bar if reading it takes long."""
     with progress(size, "Reading", "B") as bar:
         content = io.BufferedReader(_Metered(stream, bar.update), _BUFFER)
