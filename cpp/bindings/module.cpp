@@ -8,4 +8,5 @@ PYBIND11_MODULE(_core, module) {
   register_distributions(module.def_submodule("distributions"));
   register_posterior(module.def_submodule("posterior"));
   register_draws(module.def_submodule("draws"));
+  register_models(module.def_submodule("models"));
 }

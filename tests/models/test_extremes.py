@@ -202,3 +202,29 @@ def test_moments_that_do_not_exist(result, name, mean, std):
         assert math.isfinite(law.mean())
     else:
         np.testing.assert_equal(law.mean(), mean)
+
+
+@pytest.mark.parametrize("width", [1e-3, 1e-9])
+def test_two_tight_clusters_both_count_under_heavy_tails(width):
+    cluster = width * np.linspace(1, 2, 8)
+    result = models.location_scale([*(cluster - 1), *(1 - cluster)], stats.cauchy)
+    assert result["mu"].cdf(0) == pytest.approx(0.5, abs=1e-6)
+    sigma = result.sample(4000, 0)["sigma"]
+    assert stats.kstest(sigma, result["sigma"].cdf).pvalue > 0.005
+
+
+@pytest.mark.parametrize("shape", [0.05, 3.0])
+def test_gamma_shape_from_a_million_points(shape):
+    n = 10**6
+    x = np.random.default_rng(0).gamma(shape, size=n)
+    ratio = math.log(math.fsum(x) / n) - math.fsum(np.log(x)) / n
+    law = models.gamma(x)["alpha"]
+
+    def exact(alpha):
+        a = mpmath.mpf(alpha)
+        marginal = mpmath.loggamma(n * a) - n * (mpmath.loggamma(a) + a * (mpmath.log(n) + ratio))
+        return marginal + mpmath.log(mpmath.psi(1, a) - 1 / a) / 2
+
+    with mpmath.workdps(30):
+        errors = [exact(alpha) - law.logpdf(alpha) for alpha in law.ppf(LEVELS)]
+        assert max(errors) - min(errors) < 1e-8

@@ -178,3 +178,16 @@ def test_unknown_quantities_and_bad_sizes_are_named():
     with pytest.raises(ValueError, match="GB"):
         result.sample(10**15)
     assert isinstance(result["mu"], op.Distribution)
+
+
+@pytest.mark.parametrize(("size", "m"), [(70_000, 1), (3000, 37), (3, 40_001)])
+def test_draws_of_the_means_are_independent_normals_given_the_shrinkage(size, m):
+    x = np.linspace(-5, 5, m)
+    result = models.normal_means(x, sigma=2)
+    draws = result.sample(size, 0, quantities=["mu", "shrinkage"])
+    kept = 1 - draws["shrinkage"][:, None]
+    z = ((draws["mu"] - kept * x) / (2 * np.sqrt(kept))).ravel()
+    assert stats.kstest(z, "norm").pvalue > 0.005
+    for power in (z, z * z - 1):
+        spectrum = np.abs(np.fft.rfft(power / power.std())) ** 2
+        assert np.abs(np.fft.irfft(spectrum)[1:-1]).max() < 5.5 * math.sqrt(z.size)

@@ -77,12 +77,12 @@ class Slices:
         return np.asarray(np.clip(t, -_FARTHEST, _FARTHEST))
 
     def _to_v(self, t: FloatArray, row: IntArray) -> FloatArray:
-        return self._centre[row] + self._scale[row] * np.sinh(t)
+        return np.asarray(self._centre[row] + self._scale[row] * np.sinh(t))
 
     def _log_density(self, t: FloatArray, row: IntArray) -> FloatArray:
         value = self._log_joint(self._to_v(t, row), row) + np.log(self._scale[row] * np.cosh(t))
         value[~(value < np.inf)] = -np.inf
-        return value
+        return np.asarray(value)
 
     def _refine(self, edges: FloatArray, limits: FloatArray, tolerance: float) -> list[_Panels]:
         row, column = np.nonzero(edges[:, 1:] > edges[:, :-1])

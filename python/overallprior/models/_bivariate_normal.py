@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .._typing import FloatArray
 from ..distributions import Distribution
@@ -132,7 +132,7 @@ class BivariateNormalPosterior(ModelPosterior):
         """Takes the rotated first coordinate and its residual, each of length 1, to (x1, x2)."""
         cos, sin, r, residual = self._cos, self._sin, self._r, self._residual
         rows = np.array([[cos - sin * r, sin * residual], [cos * r - sin, cos * residual]])
-        return rows / math.hypot(*rows[0])
+        return np.asarray(rows / math.hypot(*rows[0]))
 
     def _marginal(self, name: str) -> Distribution:
         if name == "rho":
@@ -163,7 +163,7 @@ class BivariateNormalPosterior(ModelPosterior):
         return np.stack([along * first + across * slope, across * second], axis=1)
 
     def _draw(self, size: int, rng: "np.random.Generator", names: Sequence[str]) -> Draws:
-        def propose(count: int) -> tuple[FloatArray, FloatArray]:
+        def propose(count: int) -> tuple[FloatArray, NDArray[np.bool]]:
             """The geometric mean of the right Haar priors, as a thinning of their average."""
             factors = self._draw_factors(count, rng)
             first, second = np.einsum("ijk,ijk->ik", factors, factors)

@@ -63,7 +63,7 @@ def as_count(value: object, name: str) -> int:
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if value < 0 or not value <= LARGEST_COUNT or value % 1:
         raise ValueError(f"{name} must be a whole number from 0 to 2**53, not {value}")
-    return math.floor(value)
+    return round(float(value))
 
 
 def every_count(counts: Counts) -> IntArray:

@@ -19,7 +19,7 @@ class Errors:
         from scipy import stats
 
         if isinstance(law, stats.rv_continuous):
-            if law.numargs:
+            if law.shapes:
                 raise TypeError(f"errors needs its shapes: pass {law.name}({law.shapes})")
             law = law()
         quantile = getattr(law, "ppf", None) or getattr(law, "icdf", None)
@@ -52,8 +52,8 @@ class Errors:
         lower, upper = self.support
         steps = self.spread * np.array([[1e-3], [1e-4]]) * [-1, 0, 1]
         law = Quadrature(self.logpdf, centre=self.median, scale=self.spread, bounds=(lower, upper))
-        for find in (lambda: 0.0, lambda: self.median, law.mode):
-            point = find()
+        for guess in (0.0, self.median, None):
+            point = law.mode() if guess is None else guess
             if lower < point - steps[0, 2] and point + steps[0, 2] < upper:
                 with np.errstate(invalid="ignore"):
                     wide, narrow = np.abs(self.logpdf(point + steps) @ [1, -2, 1])
@@ -95,7 +95,7 @@ class Errors:
         return self._pole(self.support[0], 1), inner, self._pole(self.support[1], -1)
 
     def require_proper(self, values: FloatArray, repeats: IntArray) -> None:
-        """Refuse ties that let the likelihood outgrow the prior, given the sorted distinct values."""
+        """Refuse ties that let the likelihood outgrow the prior; `values` are sorted."""
         if repeats.max() == 1:
             return
         below = np.cumsum(repeats) - repeats

@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._core.models import scaled_trigamma_excess, stirling_remainder
 from .._typing import FloatArray, IntArray
 from ..distributions import EXP, Affine, Distribution, Quadrature, Transformed, log_marginal
 from ..distributions.base import Values
 from ._data import as_sample, choose_prior, require_spread
 from ._laws import SINH, missing_moments, scaled_exp
 from ._result import Draws, ModelPosterior, log_density_at
-from ._special import exp_excess, scaled_trigamma_excess, stirling_remainder
+from ._special import exp_excess
 
 
 def gamma(x: ArrayLike, prior: str = "overall") -> "GammaPosterior":
@@ -70,12 +71,19 @@ def _log_mean_ratio(x: FloatArray, mean: float) -> float:
     return float(exp_excess(logs).mean() - relative.mean() ** 2 / 2)
 
 
+def _remainder(z: FloatArray, log_z: FloatArray) -> FloatArray:
+    """Stirling's remainder for log gamma(z). It goes as -log(z) / 2 where z underflows."""
+    return stirling_remainder(np.maximum(z, 1e-300)) - np.minimum(log_z - math.log(1e-300), 0) / 2
+
+
 def _likeliest_shape(ratio: ArrayLike) -> FloatArray:
     """Solves log(alpha) - digamma(alpha) = ratio to 1.5 %."""
     ratio = np.asarray(ratio)
     root = np.hypot(ratio - 3, np.sqrt(24 * ratio))
     with np.errstate(all="ignore"):
-        return np.where(ratio < 3, (3 - ratio + root) / (12 * ratio), 2 / (ratio - 3 + root))
+        return np.asarray(
+            np.where(ratio < 3, (3 - ratio + root) / (12 * ratio), 2 / (ratio - 3 + root))
+        )
 
 
 class GammaPosterior(ModelPosterior):
@@ -105,7 +113,7 @@ class GammaPosterior(ModelPosterior):
     def _log_joint(self, u: FloatArray, ratio: FloatArray | float) -> FloatArray:
         """The log density of u = log(alpha / its guess) and log mu, which enters by `ratio`."""
         alpha = self._shape * np.exp(u)
-        remainder = stirling_remainder(alpha, u + math.log(self._shape))
+        remainder = _remainder(alpha, u + math.log(self._shape))
         log_prior = np.log(scaled_trigamma_excess(alpha)) / 2
         return np.asarray(log_prior + self.n * (u / 2 - remainder - ratio * alpha))
 
@@ -114,7 +122,7 @@ class GammaPosterior(ModelPosterior):
         total = self.n * self._shape
 
         def log_density(u: FloatArray) -> FloatArray:
-            remainder = stirling_remainder(total * np.exp(u), u + math.log(total))
+            remainder = _remainder(total * np.exp(u), u + math.log(total))
             return np.asarray(self._log_joint(u, self._ratio) - u / 2 + remainder)
 
         return Quadrature(log_density, scale=math.sqrt(2 / self.n))

@@ -11,7 +11,7 @@ from .._typing import FloatArray, IntArray
 from ..counts import Counts, as_counts
 from ..distributions import BetaMixture, Distribution
 from ..distributions.base import Values, plain
-from ._beta_product import beta_product, product_moments
+from ._beta_product import beta_product, log_moments, mean_and_std
 from ._data import as_count, choose_prior, every_count
 from ._result import Draws, ModelPosterior, log_density_at
 from ._stacked import Stacked
@@ -64,15 +64,11 @@ def ordered_multinomial(counts: Any, prior: str = "overall") -> "OrderedMultinom
 
 
 def _log_jeffreys(p: FloatArray) -> FloatArray:
-    return -(np.log(p) + np.log1p(-p)) / 2 - math.log(math.pi)
+    return np.asarray(-(np.log(p) + np.log1p(-p)) / 2 - math.log(math.pi))
 
 
 def _law_of_product(a: FloatArray, b: FloatArray) -> Distribution:
     return beta_product(a, b) if len(a) > 1 else BetaMixture.single(a[0], b[0])
-
-
-def _stacked_moments(log_mean: FloatArray, log_spread: FloatArray) -> tuple[FloatArray, FloatArray]:
-    return np.exp(log_mean), np.exp(log_mean + log_spread / 2) * np.sqrt(-np.expm1(-log_spread))
 
 
 class BivariateBinomialPosterior(ModelPosterior):
@@ -114,8 +110,8 @@ class OrderedMultinomialPosterior(ModelPosterior):
         self.prior = choose_prior(prior, ["overall"])
         self.n = int(counts.sum())
         # The shapes of each hazard: the count in its cell, and the count beyond it.
-        self._here = counts[:-1] + 0.5
-        self._beyond = self.n - np.cumsum(counts[:-1]) + 0.5
+        self._here: FloatArray = np.add(counts[:-1], 0.5)
+        self._beyond: FloatArray = np.add(self.n - np.cumsum(counts[:-1]), 0.5)
 
     def log_prior(self, xi: ArrayLike) -> Values:
         """The log prior density of the hazards, which lie on the last axis."""
@@ -130,10 +126,10 @@ class OrderedMultinomialPosterior(ModelPosterior):
 
     def _marginal(self, name: str) -> Distribution:
         here, beyond = self._here, self._beyond
-        stopping = np.array(product_moments(here, beyond))
+        stopping = log_moments(here, beyond)
         if name == "xi":
             return Stacked(
-                lambda j: _law_of_product(here[[j]], beyond[[j]]), *_stacked_moments(*stopping)
+                lambda j: _law_of_product(here[[j]], beyond[[j]]), *mean_and_std(stopping)
             )
 
         def probability(j: int) -> Distribution:
@@ -143,8 +139,8 @@ class OrderedMultinomialPosterior(ModelPosterior):
             )
 
         moments = np.pad(stopping, ((0, 0), (0, 1)))
-        moments[:, 1:] += np.cumsum(product_moments(beyond, here), axis=1)
-        return Stacked(probability, *_stacked_moments(*moments))
+        moments[:, 1:] += np.cumsum(log_moments(beyond, here), axis=1)
+        return Stacked(probability, *mean_and_std(moments))
 
     def _draw(self, size: int, rng: "np.random.Generator", names: Sequence[str]) -> Draws:
         # Two gammas give 1 - xi its own digits where xi rounds to 1.

@@ -110,7 +110,8 @@ class HypergeometricPosterior(ModelPosterior):
 
     def _shapes(self, x: IntArray) -> tuple[IntArray, FloatArray, FloatArray]:
         """Counts, with the beta shapes of a cell that holds each and of the other cells."""
-        return x, x + 1 / self.counts.m, self.n - x + (1 - 1 / self.counts.m)
+        share = 1 / self.counts.m
+        return x, np.add(x, share), np.add(self.n - x, 1 - share)
 
     def _laws(self, x: IntArray) -> BetaBinomial:
         """The laws of cells with these counts and, for a count of -1, of the unseen total."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._typing import FloatArray
 from ..distributions import EXP, Affine, Quadrature, Transform
@@ -85,9 +86,11 @@ def inverse_gamma_law(total: float, shape: float) -> Quadrature:
     )
 
 
-def draw_until(size: int, propose: Callable[[int], tuple[FloatArray, FloatArray]]) -> FloatArray:
+def draw_until(
+    size: int, propose: Callable[[int], tuple[FloatArray, NDArray[np.bool]]]
+) -> FloatArray:
     """Rejection sampling: `propose(k)` gives k proposals, on its last axis, and which to keep."""
-    kept = []
+    kept: list[FloatArray] = []
     missing = size
     while missing > 0 or not kept:
         proposals, accepted = propose(missing + missing // 4 + 16)

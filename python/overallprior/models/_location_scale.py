@@ -21,8 +21,7 @@ from ._errors import Errors
 from ._laws import SINH, missing_moments, scaled_exp
 from ._result import Draws, ModelPosterior, log_density_at
 
-# With this few distinct values, sigma can be tiny, and mu then lies in a spike at each of them.
-_FEW_VALUES = 12
+_MOST_ANCHORS = 12
 _BLOCK = 2**16  # errors evaluated in one call
 _MOST_GAPS = 2**20  # distances from a point to an observation, held at once
 
@@ -62,16 +61,39 @@ class LocationScalePosterior(ModelPosterior):
         self._errors = errors
         values, self._repeats = np.unique(x, return_counts=True)
         errors.require_proper(values, self._repeats)
-        lower, self._middle, upper = map(float, np.quantile(x, [0.25, 0.5, 0.75], method="nearest"))
-        self._unit = (upper - lower or float(values[-1] - values[0])) / errors.spread
         self._values = values
-        self._y = (values - self._middle) / self._unit
         self._relative_width = 1 / math.sqrt(self.n)
-        if len(values) <= _FEW_VALUES:
-            self._anchors = np.arange(len(values))
-        else:
-            tied = np.flatnonzero(self._repeats > self.n / _FEW_VALUES)
-            self._anchors = np.union1d(np.flatnonzero(values == self._middle), tied)
+        lower, self._middle, upper = self._order_statistics(np.array([0.25, 0.5, 0.75])).tolist()
+        self._unit = self._guess_sigma((upper - lower or float(np.ptp(values))) / errors.spread)
+        self._y = (values - self._middle) / self._unit
+        self._anchors = self._find_anchors()
+
+    def _order_statistics(self, levels: FloatArray) -> FloatArray:
+        return self._values[np.searchsorted(np.cumsum(self._repeats), levels * self.n)]
+
+    def _guess_sigma(self, least: float) -> float:
+        """Raises a guess from the quartiles to where the errors' tails can explain the outliers."""
+        gaps = self._values[None] - self._middle
+        most = math.log(np.ptp(gaps) / self._errors.spread) + 3
+        logs = np.arange(math.log(least), most, 0.25)[:, None]
+        with np.errstate(all="ignore"):
+            rows = np.zeros(logs.shape, dtype=int)
+            fit = self._log_likelihood(gaps, rows, np.exp(-logs), -self._errors.median)
+        return math.exp(logs.flat[np.where(fit < np.inf, fit - self.n * logs, -np.inf).argmax()])
+
+    def _find_anchors(self) -> IntArray:
+        """The observations about which mu may gather in a spike when sigma is small.
+
+        In a small sample any may. In a large one, only the median and tight clusters away from it.
+        """
+        if len(self._values) <= _MOST_ANCHORS:
+            return np.arange(len(self._values))
+        points = self._order_statistics(np.linspace(0, 1, 2 * _MOST_ANCHORS + 1))
+        anchors = [self._middle]
+        for point, width in zip(points[1:-1], points[2:] - points[:-2], strict=True):
+            if min(abs(point - anchor) for anchor in anchors) > 10 * width:
+                anchors.append(point)
+        return np.searchsorted(self._values, np.sort(anchors))
 
     def log_prior(self, mu: ArrayLike, sigma: ArrayLike) -> Values:
         """The log prior density of (mu, sigma), up to a constant."""
@@ -114,7 +136,7 @@ class LocationScalePosterior(ModelPosterior):
         def log_joint(d: FloatArray, row: IntArray) -> FloatArray:
             return self._log_likelihood(gaps, anchor[row], precision[row], d)
 
-        width = errors.spread * (1.0 if len(anchors) > 1 else self._relative_width)
+        width = errors.spread * self._relative_width
         kinks = [gaps[anchor] * precision[:, None] - kink for kink in errors.kinks]
         breaks = np.hstack([np.empty((len(anchor), 0)), *kinks])
         breaks = np.clip(breaks, -errors.median - 20 * width, -errors.median + 20 * width)
@@ -134,7 +156,7 @@ class LocationScalePosterior(ModelPosterior):
     def _given_mu(
         self, u: FloatArray
     ) -> tuple[LogJoint, FloatArray, float, tuple[FloatArray, FloatArray], FloatArray]:
-        """The joint density as a function of log sigma, with its centre, scale, range and breaks."""
+        """The joint density in log sigma, with its centre, scale, range and breaks."""
         errors = self._errors
         half = (self._positions - u[:, None]) / 2
         gaps = 2 * np.cosh(u[:, None] + half) * np.sinh(half)  # y - mu, exact beside each y
@@ -226,7 +248,7 @@ class LaplacePosterior(LocationScalePosterior):
 
     @property
     def _corners(self) -> FloatArray:
-        return self._positions[self.n * np.log1p(self._excess / self._least) < 100]
+        return np.asarray(self._positions[self.n * np.log1p(self._excess / self._least) < 100])
 
     def _log_mu(self, u: FloatArray) -> FloatArray:
         return np.asarray(-self.n * np.log1p(self._excess_loss(u) / self._least))

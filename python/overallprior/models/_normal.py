@@ -112,7 +112,7 @@ class NormalPosterior(ModelPosterior):
         """
         z = self.n * self._ratio / self._stretch * phi
         larger = (np.abs(z) + np.hypot(z, 2 * math.sqrt(self._dof))) / 2
-        return np.where(z > 0, larger, self._dof / larger)
+        return np.asarray(np.where(z > 0, larger, self._dof / larger))
 
     def _log_phi(self, u: FloatArray) -> FloatArray:
         phi, dof = np.sinh(u), self._dof

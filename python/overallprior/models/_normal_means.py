@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._core.models import draw_means
 from .._typing import FloatArray, IntArray
 from ..distributions import LOGISTIC, Affine, Distribution, Quadrature, Transformed, log_marginal
 from ..distributions.base import Values, plain
@@ -170,15 +171,10 @@ class NormalMeansPosterior(ModelPosterior):
             tau2 = self._shrinkage.tau2 * np.exp(self._shrinkage.law.rvs(size, rng))
             kept = 1 / (1 + 1 / tau2)
             draws = {"tau2": tau2 * self._sigma**2, "shrinkage": 1 / (1 + tau2)}
-        spread = np.sqrt(kept) * self._sigma
         if "mu" in names:
-            mu = rng.standard_normal((size, self.n))
-            rows = 1 + 2**14 // self.n  # a block stays in the cache through all its steps
-            for start in range(0, size, rows):
-                block = slice(start, start + rows)
-                mu[block] += np.sqrt(kept[block, None]) * self._x
-                mu[block] *= spread[block, None]
-            return draws | {"mu": mu, "squared_norm": np.einsum("ij,ij->i", mu, mu)}
+            key = rng.integers(2**64, size=4, dtype=np.uint64).tolist()
+            mu = draw_means(self._x, kept, self._sigma, key)
+            return draws | {"mu": mu, "squared_norm": np.vecdot(mu, mu)}
         along = np.sqrt(kept) * self._norm + rng.standard_normal(size)
         across = 2 * rng.standard_gamma((self.n - 1) / 2, size)
-        return draws | {"squared_norm": spread**2 * (along**2 + across)}
+        return draws | {"squared_norm": kept * self._sigma**2 * (along**2 + across)}

@@ -67,7 +67,7 @@ class Shrinkage:
 
     def log_below(self, offset: FloatArray, x: FloatArray) -> FloatArray:
         """log P(mu <= kept x + offset)."""
-        return np.minimum(self.log_average(lambda z, _: special.log_ndtr(z), offset, x), 0)
+        return np.minimum(self.log_average(_log_normal_cdf, offset, x), 0)
 
 
 class ShrunkMeans(Distribution):
@@ -162,8 +162,13 @@ class ShrunkMeans(Distribution):
         # Cantelli's inequality brackets the root, and so does the range of C.
         cantelli = np.exp(-special.log_ndtr(z) / 2)
         lowest = np.maximum(-cantelli, (z - np.abs(x) - 1) / deviation)
-        tolerances = {"xatol": 1e-13, "xrtol": 1e-13, "fatol": 1e-12}
-        found = find_root(miss, (lowest, 1.1), args=(x, z, mean, deviation), tolerances=tolerances)
+        tolerances: Any = {"xatol": 1e-13, "xrtol": 1e-13, "fatol": 1e-12}
+        found = find_root(
+            miss,
+            (lowest, np.full(len(x), 1.1)),
+            args=(x, z, mean, deviation),
+            tolerances=tolerances,
+        )
         return np.asarray(sign * (mean + deviation * found.x))
 
     def _interpolate(self, x: FloatArray, z: float) -> FloatArray:
@@ -175,8 +180,9 @@ class ShrunkMeans(Distribution):
             return np.full(len(x), self._solve(x[:1], z))
         half = (most - least) / 2
         middle = least + half
-        series = chebyshev.chebinterpolate(lambda t: self._solve(middle + half * t, z), _DEGREE)
-        floor = _INTERPOLATION_TOLERANCE * self._deviation(np.clip(0, least, most))
+        t = chebyshev.chebpts1(_DEGREE + 1)
+        series = chebyshev.chebfit(t, self._solve(middle + half * t, z), _DEGREE)
+        floor = _INTERPOLATION_TOLERANCE * float(self._deviation(np.clip(0, least, most)))
         series = chebyshev.chebtrim(series, floor * max(1, abs(z)))
         result = np.empty(len(x))
         if len(series) < _DEGREE - 2:
@@ -192,6 +198,10 @@ class ShrunkMeans(Distribution):
     def _draw(self, size: tuple[int, ...], rng: "np.random.Generator") -> FloatArray:
         kept = np.exp(self._shrinkage.terms(np.asarray(self._shrinkage.law.rvs(size, rng)))[2])
         return np.asarray(self._unit * rng.normal(kept * self._x, np.sqrt(kept), size))
+
+
+def _log_normal_cdf(z: FloatArray, _: FloatArray) -> FloatArray:
+    return np.asarray(special.log_ndtr(z))
 
 
 def _log_normal(z: FloatArray, log_variance: FloatArray) -> FloatArray:
