@@ -59,7 +59,7 @@ class Named:
         values = np.asarray(result, dtype=float)
         if values.ndim and values.shape != shape:
             raise ValueError(f"{self.name} returned shape {values.shape} for points of {shape}")
-        return np.broadcast_to(values, shape)
+        return values if values.shape == shape else np.full(shape, values)
 
     def given(self, a: tuple[float, ...]) -> "Named":
         """The member of a family that has parameters `a`."""

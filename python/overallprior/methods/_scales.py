@@ -146,6 +146,8 @@ class Points:
 
     def gather(self, logs: FloatArray) -> FloatArray:
         """The log density at the coordinates, from its values at `values`."""
+        if logs.size == self._size:
+            return logs
         result, start = logs[: self._size].copy(), self._size
         with np.errstate(all="ignore"):
             for at, distance, step in self._continued:

@@ -63,7 +63,7 @@ class ScoreVariance:
             rows, x = np.repeat(np.arange(u.size), outcomes.shape[-1]), np.tile(outcomes, u.size)
             rule = _Rule(rows, x, lambda logs: logs.reshape(u.size, -1), np.zeros(()))
             return self._on(rule, log_density, u)
-        grid = Grid.under(log_density, [Scale("x", *outcomes)], u.size, self._nodes)
+        grid = Grid.under(log_density, [Scale("x", *outcomes)], u.size, [2 * self._nodes])
         rule = _Rule(grid.arguments[0], grid.points.values[0], grid.gather, grid.log_measure)
         variances, reasons = self._on(rule, log_density, u)
         # Kinks and very heavy tails defeat the fixed rule, and get an adaptive one each.
@@ -88,7 +88,7 @@ class ScoreVariance:
         missing = ~(np.abs(mass.sum(axis=1) - 1) < _MASS_ERROR)
         variances, least = np.full(u.size, np.nan), np.full(u.size, _SCORE_ERROR)
         for step in _STEPS:
-            if (least[~missing] < 1e-3 * _SCORE_ERROR).all():
+            if (least[~missing] < _SCORE_ERROR * (1e-3 if step > _STEPS[0] else 1)).all():
                 break
             score, error = derivative(partial(shifted, step))
             used = (mass > 1e-30) | (np.isfinite(score) & (mass > 0))
