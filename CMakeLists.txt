@@ -19,7 +19,7 @@ execute_process(
 find_path(XSIMD_INCLUDE_DIR xsimd/xsimd.hpp HINTS "${pythran_headers}" REQUIRED NO_DEFAULT_PATH)
 
 # Contraction is off so that an operation is fused only where the source asks for it.
-add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno
+add_compile_options(-Wall -Wextra -Wno-psabi -ffp-contract=off -fno-math-errno
                     $<$<BOOL:${OVERALLPRIOR_WERROR}>:-Werror>)
 include_directories(cpp)
 
@@ -41,12 +41,12 @@ function(add_instruction_set name)
   add_dependencies(_core ${name})
 endfunction()
 
-if(vector_sources)
-  add_instruction_set(baseline) # SSE2 on x86-64, NEON on Arm
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    add_instruction_set(avx2 -mavx2 -mfma)
-    add_instruction_set(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma)
-  endif()
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ cstddef TARGET_IS_X86_64)
+add_instruction_set(baseline) # SSE2 on x86-64, NEON on Arm
+if(TARGET_IS_X86_64)
+  add_instruction_set(avx2 -mavx2 -mfma)
+  add_instruction_set(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma)
 endif()
 
 install(TARGETS _core DESTINATION overallprior)
