@@ -84,6 +84,13 @@ def test_labels_of_any_kind_stay_apart():
     assert counts.listed()[0].tolist() == labels
 
 
+def test_tuples_in_a_column():
+    column = pd.Series([(1, 2), (1, 2), (2, 3)], name="pair")
+    assert Counts.from_observations(column, INF).count_of((1, 2)) == 2
+    records = Counts.from_observations(column.to_frame().assign(tag=[1, "x", 1]), INF)
+    assert (records.count_of(((1, 2), "x")), records.margin("pair").n) == (1, 3)
+
+
 def test_a_stream_takes_memory_for_its_distinct_labels_only():
     tracemalloc.start()
     counts = Counts.from_observations((f"w{i % 10}" for i in range(100_000)), INF)

@@ -70,7 +70,7 @@ def _confidence(text: str) -> float:
 
 
 def _separator(text: str) -> str:
-    return {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+    return {"tab": "\t", "\\t": "\t", "space": " ", "none": ""}.get(text, text)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -152,7 +152,7 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--header", action=switch, help="whether the first line names the columns")
     add("--row-labels", action=switch, help="whether a matrix's first column labels its rows")
-    add("--sep", type=_separator, metavar="S", help="the separator: one sign, tab or space")
+    add("--sep", type=_separator, metavar="S", help="the separator: a sign, tab, space or none")
     add("--skip", type=int, metavar="N", help="the number of lines above the table")
     add("--encoding", default="utf-8", metavar="NAME", help="of the text (default utf-8)")
     add("--thousands", metavar="S", help="the sign that groups digits, as the comma does in 1,234")

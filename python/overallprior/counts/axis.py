@@ -36,7 +36,7 @@ class Axis:
         if self.levels is None:
             return None
         index = as_index(self.levels)
-        return index if self.name is None else index.rename(self.name)
+        return index if self.name is None or index.nlevels > 1 else index.rename(self.name)
 
     def index(self, positions: IntArray | None = None) -> pd.Index[Any]:
         """Return the labels, or failing them the numbers, of these levels or of all."""

@@ -3,8 +3,10 @@
 import math
 import numbers
 import reprlib
+import struct
 import sys
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, Literal, TypeAlias
 
@@ -95,6 +97,9 @@ def as_array(data: Any, place: Place | None = None) -> NDArray[Any]:
     if is_instance(data, "numpy.ma", "MaskedArray") and np.ma.is_masked(data):
         position = int(np.argmax(np.ma.getmaskarray(data)))
         raise ValueError(f"the value {(place or at_index(data.shape))(position)} is masked")
+    if type(data) is list and data and type(data[0]) is int:
+        with suppress(struct.error, TypeError):  # twice as quick as NumPy, and as strict
+            return np.frombuffer(struct.pack(f"{len(data)}q", *data), np.int64)
     try:
         array = np.asarray(data)
     except ValueError as error:

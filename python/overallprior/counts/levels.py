@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._typing import IntArray
-from .axis import Axis, as_index
+from .axis import Axis
 from .cells import Cells, summed_cells
 from .checks import is_instance, show
 from .strings import factorize_arrow, has_arrow_strings
@@ -64,7 +64,7 @@ def _pandas_levels(column: Any) -> tuple[Any, NDArray[Any]]:
         codes, levels = pd.factorize(column, sort=True)
     except TypeError:  # labels that have no order among themselves
         codes, levels = pd.factorize(column)
-    return as_index(levels.to_list()) if levels.dtype == object else levels, codes
+    return levels.to_flat_index().infer_objects(), codes
 
 
 def _polars_levels(column: Any) -> tuple[Any, NDArray[Any]]:

@@ -150,7 +150,7 @@ class _Block(NamedTuple):
                 keep_default_na=False,
                 na_values=[""],
                 skip_blank_lines=False,
-                thousands=thousands,
+                thousands=thousands or None,
                 decimal="," if thousands == "." else ".",
                 low_memory=False,
             )

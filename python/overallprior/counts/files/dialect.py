@@ -8,6 +8,7 @@ from typing import NamedTuple
 _SEPARATORS = "\t;,|"  # in order of preference: "a;1,234" has a count with a comma in it
 ONE_COLUMN = "\x1f"
 _QUOTED = re.compile(r'"[^"]*"')
+_DIGITS = re.compile(r"[\d., ]+")
 _SNIFFED_LINES = 12
 
 
@@ -41,7 +42,7 @@ class Dialect(NamedTuple):
 def sniff_dialect(lines: list[str], separator: str | None) -> Dialect:
     text = "".join(lines)
     bare = [line for line in _QUOTED.sub("q", text).split("\n") if line.strip()]
-    separator = separator or _sniff_separator(bare)
+    separator = ONE_COLUMN if separator == "" else separator or _sniff_separator(bare)
     quoted = separator not in ("\t", " ", ONE_COLUMN) or _is_quoted(lines, separator)
     tail = "\n".join(bare[len(bare) // 2 :])
     padded = separator == " " or 0 < tail.count(separator) == tail.count(separator + " ")
@@ -61,12 +62,12 @@ def _is_quoted(lines: list[str], separator: str) -> bool:
 
 
 def _sniff_separator(lines: list[str]) -> str:
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_SEPARATORS)
     # The sniffer wants lines that agree. It gets the last few, which are clear of any title, and
     # then fewer of them, so that a faulty line is reported as such and does not hide the separator.
     divided = [line[:2000] for line in lines[:1000] if any(s in line for s in _SEPARATORS)]
     divided = [line.replace("'", "").replace('"', "") for line in divided[-_SNIFFED_LINES:]]
+    sniffer, last = csv.Sniffer(), "".join(divided[-1:])
+    sniffer.preferred = sorted(_SEPARATORS, key=lambda s: not _DIGITS.fullmatch(last.split(s)[-1]))
     for start in range(len(divided)):
         try:
             found = sniffer.sniff("\n".join(divided[start:]), _SEPARATORS).delimiter

@@ -13,7 +13,7 @@ from .options import Options, ambiguous
 
 # Anything written like a number, so that a faulty count is refused and not taken for a label.
 _NUMBER_LIKE = re.compile(r"\s*[-+−(]?[.,]?\d[\d.,'_\s]*([eE][-+]?\d+)?[)%]?\s*")
-_PLAIN_NUMBER = re.compile(r"\s*[-+]?(0|[1-9]\d*)([.,]\d+)*([eE][-+]?\d+)?\s*")
+_PLAIN_NUMBER = re.compile(r"\s*[-+]?(0|[1-9]\d*)([.,]\d{3})*([.,]\d+)?([eE][-+]?\d+)?\s*")
 _NO_VALUE = re.compile(
     r"(?i)\s*(|\?|-+|\.|#?n/?a|nan|null|none|[-+]?inf(inity)?|true|false|#[A-Z/0]+[!?])\s*"
 )
@@ -221,8 +221,10 @@ def _roles(names: Row | None, body: list[Row], numeric: list[bool], options: Opt
     if biom and options.columns is None and not numeric[-1] and numeric[1]:
         chosen.pop()  # BIOM ends each row with its taxonomy
     lead = chosen[0]
-    if numeric[lead] and len(chosen) > 1:
+    if numeric[lead]:
         values = [row[lead] for row in body[:1000] if lead < len(row)]
+        if len(chosen) == 1:  # "007" makes it a column of labels, but "NA" may be a faulty count
+            values = list(filter(_NUMBER_LIKE.fullmatch, values))
         texts = sum(not _PLAIN_NUMBER.fullmatch(value) for value in values)
         name = None if names is None else names[lead]
         # Of two columns, "value" or "id" may yet head frequencies; of more, one text may be a slip.

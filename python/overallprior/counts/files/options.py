@@ -32,7 +32,7 @@ class Options:
                 raise TypeError(f"{name} must be True or False, not {show(value)}")
         for name in ("sep", "thousands"):
             value = getattr(self, name)
-            if value is not None and (len(value.encode()) != 1 or value in '\r\n"0123456789'):
+            if value and (len(value.encode()) != 1 or value in '\r\n"0123456789'):
                 raise ValueError(f"{name} must be one ASCII sign, not {show(value)}")
         if self.skip is not None and self.skip < 0:
             raise ValueError(f"skip must be a number of lines, not {show(self.skip)}")

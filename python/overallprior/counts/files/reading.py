@@ -91,7 +91,7 @@ def read_counts(
     header, row_labels : bool, optional
         Whether the first line names the columns, and whether a matrix's first column its rows.
     sep : str, optional
-        The separator; a space stands for any run of white space.
+        The separator; a space stands for any run of white space, and "" for none.
     skip : int, optional
         The number of lines above the header, or above the data if there is none.
     encoding : str, optional
