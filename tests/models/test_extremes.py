@@ -228,3 +228,10 @@ def test_gamma_shape_from_a_million_points(shape):
     with mpmath.workdps(30):
         errors = [exact(alpha) - law.logpdf(alpha) for alpha in law.ppf(LEVELS)]
         assert max(errors) - min(errors) < 1e-8
+
+
+def test_a_hopeless_sigma_has_no_probability():
+    law = models.location_scale(X, stats.norm)["sigma"]
+    points = np.array([1e-30, 1e-9, 0.1, 1.0])
+    expected = models.normal(X)["sigma"].cdf(points)
+    assert law.cdf(points) == pytest.approx(expected, rel=1e-8, abs=0)

@@ -191,3 +191,14 @@ def test_draws_of_the_means_are_independent_normals_given_the_shrinkage(size, m)
     for power in (z, z * z - 1):
         spectrum = np.abs(np.fft.rfft(power / power.std())) ** 2
         assert np.abs(np.fft.irfft(spectrum)[1:-1]).max() < 5.5 * math.sqrt(z.size)
+
+
+@every_result
+def test_marginals_answer_at_the_edges(result):
+    for name in result.quantities + result.derived:
+        law = result[name][-1] if result[name].shape else result[name]
+        np.testing.assert_equal(law.cdf([-math.inf, math.inf, math.nan]), [0, 1, math.nan])
+        np.testing.assert_equal(law.pdf([-math.inf, math.inf, math.nan]), [0, 0, math.nan])
+        np.testing.assert_equal(law.ppf([0, 1, 2]), [*law.support(), math.nan])
+        lower, upper = law.interval(1 - 1e-10)
+        assert lower <= law.median() <= upper

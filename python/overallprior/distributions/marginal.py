@@ -109,7 +109,8 @@ class Slices:
             total = totals[row]
 
             budget -= len(row)
-            rough = log_error > total + np.log(tolerance + _ROUNDING * np.abs(total))
+            noise = _ROUNDING * np.abs(total)  # in the logs, so it can be far above 1
+            rough = log_error > total + np.log(tolerance + noise) + noise
             rough &= rounds_left > 0 and budget > 0
             done = _Panels._make(a[~rough] for a in (row, low, high, log_mass, peak))
             np.logaddexp.at(self.log_totals, done.row, done.log_mass)

@@ -22,6 +22,8 @@ from ._laws import SINH, missing_moments, scaled_exp
 from ._result import Draws, ModelPosterior, log_density_at
 
 _MOST_ANCHORS = 12
+# Sigma's density counts as 0 this many e-folds down, where following it would take minutes.
+_DEEPEST = 1e4
 _BLOCK = 2**16  # errors evaluated in one call
 _MOST_GAPS = 2**20  # distances from a point to an observation, held at once
 
@@ -204,11 +206,15 @@ class LocationScalePosterior(ModelPosterior):
             transform = SINH.then(Affine(self._middle, self._unit))
             return Transformed(self._location, transform, **missing_moments(tail_index, absent))
         least = np.log((self._y[-1] - self._y[0]) / (errors.support[1] - errors.support[0]))
+        centre = float(np.logaddexp(0, least))
+        floor = self._log_sigma(np.array([centre]))[0] - _DEEPEST
+
+        def log_density(u: FloatArray) -> FloatArray:
+            values = self._in_parts(self._log_sigma, u)
+            return np.where(values < floor, -np.inf, values)
+
         law = Quadrature(
-            lambda u: self._in_parts(self._log_sigma, u),
-            centre=max(0, least),
-            scale=self._relative_width,
-            bounds=(least, math.inf),
+            log_density, centre=centre, scale=self._relative_width, bounds=(least, math.inf)
         )
         return Transformed(law, scaled_exp(self._unit), **missing_moments(tail_index))
 
