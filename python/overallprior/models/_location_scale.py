@@ -148,7 +148,7 @@ class LocationScalePosterior(ModelPosterior):
     @cached_property
     def _positions(self) -> FloatArray:
         """The observations on the scale u of mu's quadrature: mu = middle + unit * sinh(u)."""
-        return np.arcsinh(self._y)
+        return np.asarray(np.arcsinh(self._y))
 
     @property
     def _corners(self) -> FloatArray:
