@@ -4,13 +4,13 @@ In the order in which to try them: `common_prior`, `Hierarchical`, `asymptotic_d
 `reference_distance`, and `geometric_average`.
 """
 
-from ._inputs import AccuracyError, ImproperError
 from .asymptotic import asymptotic_distance
 from .averages import arithmetic_average, geometric_average
 from .common import NoCommonPriorError, common_prior
 from .distance import Distance, Optimum
 from .exact import Model, reference_distance
 from .hierarchical import Hierarchical
+from .inputs import AccuracyError, ImproperError
 from .known import expected_divergence
 from .quantity import Quantity
 

@@ -6,9 +6,11 @@ from functools import partial
 import numpy as np
 
 from .._typing import FloatArray
-from ._grids import NODES
-from ._information import Information
-from ._inputs import (
+from .averages import Weights
+from .distance import Distance
+from .grids import NODES
+from .information import Information
+from .inputs import (
     AccuracyError,
     Bounds,
     Function,
@@ -18,10 +20,8 @@ from ._inputs import (
     parameter_space,
     restrict,
 )
-from ._scales import derivative, scales_of
-from .averages import Weights
-from .distance import Distance
 from .quantity import Quantity, TruncatedPrior, evaluate, in_order, named_quantities, require_proper
+from .scales import derivative, scales_of
 
 _NEGLIGIBLE = 1e-20  # nodes with less prior probability are dropped
 _FRINGE = 1e-13  # and those with less than this must add almost nothing

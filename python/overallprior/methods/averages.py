@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._typing import FloatArray
-from ._grids import log_sum
-from ._inputs import Function, Named, describe, shares
+from .grids import log_sum
+from .inputs import Function, Named, describe, shares
 
 Priors = Mapping[str, Function] | Sequence[Function]
 Weights = Mapping[str, float] | ArrayLike | None

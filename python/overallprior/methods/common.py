@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._typing import FloatArray
-from ._information import Information
-from ._inputs import Bounds, Function, describe, parameter_space
-from ._scales import Scale, scales_of
+from .information import Information
+from .inputs import Bounds, Function, describe, parameter_space
+from .scales import Scale, scales_of
 
 # Each probe is this far, at most, from the typical point on the real-line scale.
 _SPREADS = np.repeat([0.5, 2.0, 4.0, 8.0], 16)

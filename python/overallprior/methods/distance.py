@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from .._typing import FloatArray
 from ..distributions import Distribution
-from ._inputs import (
+from .averages import Weights
+from .inputs import (
     Bounds,
     Function,
     Named,
@@ -17,10 +18,9 @@ from ._inputs import (
     interval,
     shares,
 )
-from ._minimum import minimise
-from ._profile import Profile
-from ._scales import Scale
-from .averages import Weights
+from .minimum import minimise
+from .profile import Profile
+from .scales import Scale
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._typing import FloatArray, IntArray
-from ._grids import NODES, Grid, log_sum, weighted
-from ._inputs import (
+from .averages import Weights
+from .distance import Distance
+from .grids import NODES, Grid, log_sum, weighted
+from .inputs import (
     Bounds,
     Function,
     Named,
@@ -18,10 +20,7 @@ from ._inputs import (
     restrict,
     sample_space,
 )
-from ._predictive import predictive
-from ._scales import Scale, derivative
-from .averages import Weights
-from .distance import Distance
+from .predictive import predictive
 from .quantity import (
     Quantity,
     TruncatedPrior,
@@ -30,6 +29,7 @@ from .quantity import (
     named_quantities,
     require_proper,
 )
+from .scales import Scale, derivative
 
 # Candidates with heavier tails than the reference need wider grids: margins in t, and more nodes.
 _REACHES = ((0.0, 1.0), (1.0, 1.25), (3.0, 2.0))

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from .._typing import FloatArray, IntArray
 from ..distributions import Distribution
-from ._grids import NODES
-from ._inputs import (
+from .grids import NODES
+from .inputs import (
     AccuracyError,
     Bounds,
     Function,
@@ -19,9 +19,9 @@ from ._inputs import (
     interval,
     sample_space,
 )
-from ._profile import Profile
-from ._scales import Scale
-from ._score import BATCH, ScoreVariance
+from .profile import Profile
+from .scales import Scale
+from .score import BATCH, ScoreVariance
 
 
 class Hierarchical:

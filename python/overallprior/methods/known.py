@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from .._typing import FloatArray, IntArray
-from ._grids import NODES, Grid, weighted
-from ._inputs import Function, ImproperError, Named, describe
-from ._scales import Scale
+from .grids import NODES, Grid, weighted
+from .inputs import Function, ImproperError, Named, describe
 from .quantity import ONE
+from .scales import Scale
 
 _TAIL = 1e-15
 _MOST_OUTCOMES = 100_000

@@ -8,9 +8,9 @@ from itertools import permutations
 import numpy as np
 
 from .._typing import FloatArray, IntArray
-from ._grids import NODES, Grid, log_sum, weighted
-from ._inputs import AccuracyError, Bounds, Function, ImproperError, Named, describe
-from ._scales import Scale
+from .grids import NODES, Grid, log_sum, weighted
+from .inputs import AccuracyError, Bounds, Function, ImproperError, Named, describe
+from .scales import Scale
 
 ONE = np.ones(1)
 

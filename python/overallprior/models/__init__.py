@@ -5,14 +5,14 @@ Each takes data first and ``prior=`` by name, and returns a `ModelPosterior`.
 
 from ._bivariate_normal import bivariate_normal
 from ._gamma import gamma, inverse_gamma
-from ._hazards import bivariate_binomial, ordered_multinomial
 from ._hypergeometric import hypergeometric
 from ._inverse_gaussian import inverse_gaussian
 from ._location_scale import location_scale
 from ._normal import normal
 from ._normal_means import normal_means
-from ._result import ModelPosterior
 from ._stress_strength import stress_strength
+from .hazards import bivariate_binomial, ordered_multinomial
+from .result import ModelPosterior
 
 __all__ = [
     "ModelPosterior",

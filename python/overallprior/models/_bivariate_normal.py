@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from .._typing import FloatArray
 from ..distributions import Distribution
 from ..distributions.base import Values
-from ._bivariate_marginals import Coordinate, correlation_law
-from ._data import as_sample, centre, choose_prior, length, require_spread
-from ._laws import draw_until
-from ._result import Draws, ModelPosterior, log_density_at
+from .bivariate_marginals import Coordinate, correlation_law
+from .data import as_sample, centre, choose_prior, length, require_spread
+from .laws import draw_until
+from .result import Draws, ModelPosterior, log_density_at
 
 # Sigma's Bartlett factor has chi variates with n minus these degrees of freedom.
 _LOST_DOF = {

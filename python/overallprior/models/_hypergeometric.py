@@ -13,9 +13,9 @@ from ..counts import Counts, as_counts
 from ..counts.checks import CellCount
 from ..distributions import Distribution
 from ..distributions.base import Values, plain
-from ._beta_binomial import BetaBinomial
-from ._data import as_count, choose_prior, every_count
-from ._result import Draws, ModelPosterior
+from .beta_binomial import BetaBinomial
+from .data import as_count, choose_prior, every_count
+from .result import Draws, ModelPosterior
 
 _MOST_CELLS_BY_DEFAULT = 10**7
 

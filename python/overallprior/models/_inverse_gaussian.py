@@ -11,10 +11,10 @@ from scipy import special
 from .._typing import FloatArray
 from ..distributions import Affine, Distribution, Quadrature, Transformed
 from ..distributions.base import Values
-from ._data import as_sample, choose_prior, require_spread
-from ._laws import missing_moments, scaled_exp
-from ._result import Draws, ModelPosterior, log_density_at
-from ._special import exp_excess
+from .data import as_sample, choose_prior, require_spread
+from .laws import missing_moments, scaled_exp
+from .result import Draws, ModelPosterior, log_density_at
+from .special import exp_excess
 
 
 def inverse_gaussian(x: ArrayLike, prior: str = "overall") -> "InverseGaussianPosterior":

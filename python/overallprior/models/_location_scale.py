@@ -16,10 +16,10 @@ from .._typing import FloatArray, IntArray
 from ..distributions import Affine, Distribution, Quadrature, Transformed, log_marginal
 from ..distributions.base import Values
 from ..distributions.marginal import LogJoint, Slices
-from ._data import as_sample, choose_prior, require_spread
-from ._errors import Errors
-from ._laws import SINH, missing_moments, scaled_exp
-from ._result import Draws, ModelPosterior, log_density_at
+from .data import as_sample, choose_prior, require_spread
+from .errors import Errors
+from .laws import SINH, missing_moments, scaled_exp
+from .result import Draws, ModelPosterior, log_density_at
 
 _MOST_ANCHORS = 12
 # Sigma's density counts as 0 this many e-folds down, where following it would take minutes.

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 from .._typing import FloatArray, IntArray
 from ..distributions import Distribution, Quadrature, log_marginal
 from ..distributions.base import Values
-from ._data import as_sample, centre, choose_prior, length, require_spread
-from ._laws import SINH, location_law, log_chi, scale_law
-from ._result import Draws, ModelPosterior, log_density_at
-from ._special import log_cosh
+from .data import as_sample, centre, choose_prior, length, require_spread
+from .laws import SINH, location_law, log_chi, scale_law
+from .result import Draws, ModelPosterior, log_density_at
+from .special import log_cosh
 
 _EXPONENTS = {
     "overall": (0.0, 1),

@@ -16,11 +16,11 @@ from .._core.models import draw_means
 from .._typing import FloatArray, IntArray
 from ..distributions import LOGISTIC, Affine, Distribution, Quadrature, Transformed, log_marginal
 from ..distributions.base import Values, plain
-from ._data import as_sample, choose_prior, length
-from ._laws import missing_moments, scaled_exp
-from ._result import Draws, ModelPosterior, log_density_at
-from ._shrunk_means import Shrinkage, ShrunkMeans, UnshrunkMeans
-from ._special import log_cosh
+from .data import as_sample, choose_prior, length
+from .laws import missing_moments, scaled_exp
+from .result import Draws, ModelPosterior, log_density_at
+from .shrunk_means import Shrinkage, ShrunkMeans, UnshrunkMeans
+from .special import log_cosh
 
 _LARGEST_NORM = 1e120  # in deviations; its square, and tau2's tail, must not overflow
 

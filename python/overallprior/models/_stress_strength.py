@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from .._typing import FloatArray
 from ..distributions import LOGISTIC, Affine, Distribution, Quadrature
 from ..distributions.base import Values
-from ._data import as_sample, choose_prior
-from ._laws import inverse_gamma_law
-from ._result import Draws, ModelPosterior, log_density_at
+from .data import as_sample, choose_prior
+from .laws import inverse_gamma_law
+from .result import Draws, ModelPosterior, log_density_at
 
 
 def stress_strength(

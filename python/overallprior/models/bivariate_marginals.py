@@ -8,8 +8,8 @@ import numpy as np
 
 from .._typing import FloatArray, IntArray
 from ..distributions import TANH, Affine, Quadrature, log_marginal
-from ._laws import location_law, log_chi, scale_law
-from ._special import log_cosh
+from .laws import location_law, log_chi, scale_law
+from .special import log_cosh
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._typing import FloatArray
-from ._inputs import Function, describe
+from .inputs import Function, describe
 
 
 @dataclass(frozen=True)

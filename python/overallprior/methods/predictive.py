@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 from .._typing import FloatArray, IntArray
-from ._grids import Grid, log_sum, weighted
-from ._inputs import Bounds, Named
-from ._scales import Scale
+from .grids import Grid, log_sum, weighted
+from .inputs import Bounds, Named
 from .quantity import TruncatedPrior, blame, evaluate, in_order
+from .scales import Scale
 
 _BLOCK = 32  # outcomes integrated at once
 _NEGLIGIBLE = 1e-17

@@ -16,8 +16,8 @@ import numpy as np
 
 from .._typing import FloatArray
 from ..distributions import Quadrature, Transform
-from ._inputs import AccuracyError, ImproperError
-from ._scales import Asymptote, Scale
+from .inputs import AccuracyError, ImproperError
+from .scales import Asymptote, Scale
 
 #: Log values at coordinates u, and for each the reason why it is missing, or "".
 Part: TypeAlias = Callable[[FloatArray], tuple[FloatArray, list[str]]]

@@ -15,8 +15,8 @@ import numpy as np
 
 from .._limits import require_memory
 from .._typing import FloatArray, IntArray
-from ._inputs import AccuracyError, ImproperError
-from ._scales import Points, Scale
+from .inputs import AccuracyError, ImproperError
+from .scales import Points, Scale
 
 #: The log of density number `rows` at the parameter values that follow.
 LogDensity: TypeAlias = Callable[..., FloatArray]

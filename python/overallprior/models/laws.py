@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._typing import FloatArray
 from ..distributions import EXP, Affine, Quadrature, Transform
-from ._special import exp_excess, log_cosh
+from .special import exp_excess, log_cosh
 
 LogDensity = Callable[[FloatArray], FloatArray]
 

@@ -11,10 +11,10 @@ from .._typing import FloatArray, IntArray
 from ..counts import Counts, as_counts
 from ..distributions import BetaMixture, Distribution
 from ..distributions.base import Values, plain
-from ._beta_product import beta_product, log_moments, mean_and_std
-from ._data import as_count, choose_prior, every_count
-from ._result import Draws, ModelPosterior, log_density_at
-from ._stacked import Stacked
+from .beta_product import beta_product, log_moments, mean_and_std
+from .data import as_count, choose_prior, every_count
+from .result import Draws, ModelPosterior, log_density_at
+from .stacked import Stacked
 
 
 def bivariate_binomial(

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import optimize
 
 from .._typing import FloatArray
-from ._inputs import AccuracyError, ImproperError, describe
-from ._scales import Scale, derivative
+from .inputs import AccuracyError, ImproperError, describe
+from .scales import Scale, derivative
 
 _STEP = 1 / 128
 _NOISE = 1e-12  # relative changes below this are rounding

@@ -9,9 +9,9 @@ import numpy as np
 
 from .._typing import FloatArray, IntArray
 from ..distributions import Quadrature
-from ._grids import Grid, LogDensity
-from ._inputs import Bounds, Named, describe
-from ._scales import Points, Scale, derivative
+from .grids import Grid, LogDensity
+from .inputs import Bounds, Named, describe
+from .scales import Points, Scale, derivative
 
 # Steps in u, tried in turn. The long one outruns rounding; the short serve a location far from 0.
 _STEPS = (2.0**-6, 2.0**-3, 2.0**-11, 2.0**-16)
