@@ -45,7 +45,9 @@ class ColumnSums {
           slot = (slot + 1) & (slots - 1);
         }
         first_entry_[slot] = std::min(first_entry_[slot], i);
-        if ((sums_[first_entry_[slot]] += count) > largest_count) return false;
+        std::int64_t& sum = sums_[first_entry_[slot]];
+        sum += count;
+        if (sum > largest_count) return false;
       }
       return true;
     });

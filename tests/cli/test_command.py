@@ -63,6 +63,7 @@ def test_labels_stay_text_in_a_spreadsheet(run, tmp_path):
     assert header[:2] == ["'=word", "count"]
     assert [row[0] for row in rows] == ["the", "'=1+1", "'-x", "''@y", "007", "a;=2", "(unlisted)"]
     assert '"a;=2"' in text
+    assert run("fit words.csv --cells 100 --prior 0.5 --output -")[1] == text
     assert float(rows[0][header.index("mean")]) == pytest.approx(9.5 / 65)
 
 

@@ -50,11 +50,13 @@ def test_m_and_missing_values():
     for values in (
         ["a", None, "a", None, "b"],
         [1.0, None, 1.0, None, 2.0],
-        [1.0, 2.0, 1.0, None, None],
+        [1.0, 2.0, None, 1.0, None],
     ):
         gappy = dd.from_pandas(pd.Series(values), 2)
         with pytest.raises(ValueError, match="missing"):
             Counts.from_observations(gappy, 9)
         assert Counts.from_observations(gappy, 9, missing="?").frequencies == {1: 1, 2: 2}
+    mixed = dd.from_pandas(pd.Series([1.0, 2.0, 3.0, 1.0, 2.0, None]), 2)
+    assert Counts.from_observations(mixed, 9, missing=3.0).frequencies == {2: 3}
     with pytest.raises(ValueError, match="m is needed"):
         Counts.from_observations(dd.from_pandas(FRAME, 2)["word"])

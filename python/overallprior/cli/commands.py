@@ -17,7 +17,7 @@ from .. import table
 from ..counts import Counts
 from ..counts.checks import MissingCellCountError
 from ..counts.files import Options, Reading, read_file
-from .output import printable, say, strict_json, whole_file, write_csv
+from .output import STANDARD_OUTPUT, printable, say, strict_json, whole_file, write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,11 +52,10 @@ def fit(arguments: Namespace) -> int:
             "are separate samples, pass --each row or --each column",
             file=sys.stderr,
         )
-    say(
-        report
-        if arguments.json
-        else f"File: {printable(reading.name)}, read as {reading.account}\n{report}"
-    )
+    if not arguments.json:
+        report = f"File: {printable(reading.name)}, read as {reading.account}\n{report}"
+    if arguments.output not in STANDARD_OUTPUT:
+        say(report)
     return 0
 
 
@@ -71,9 +70,10 @@ def _check_options(arguments: Namespace) -> None:
             )
         if find_spec("matplotlib") is None:
             raise ValueError("--plot needs Matplotlib: pip install 'overallprior[plot]'")
-    paths = [name for name in (arguments.file, arguments.output, arguments.plot) if name]
-    if "-" in paths[1:]:
-        raise ValueError("--output takes the name of a file; /dev/stdout is standard output")
+    if arguments.json and arguments.output in STANDARD_OUTPUT:
+        raise ValueError("--json and --output cannot both use standard output")
+    names = (arguments.file, arguments.output, arguments.plot)
+    paths = [name for name in names if name and name != "-"]
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise ValueError(f"{paths[-1]}: the input, --output and --plot must be different files")
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # What a spreadsheet would run. Leading apostrophes count too, so that the escape can be undone.
 _FORMULA = r"^'*(?:\s*[=+\-@＝＋－＠]|[\t\r])"
+STANDARD_OUTPUT = ("-", "/dev/stdout")
 _ROWS_AT_A_TIME = 1 << 16
 
 
@@ -38,6 +39,9 @@ def say(text: str) -> None:
 @contextmanager
 def whole_file(name: str) -> Iterator[IO[bytes]]:
     """Yield a file that takes the place of `name` only if the block ends without an error."""
+    if name in STANDARD_OUTPUT:
+        yield sys.stdout.buffer
+        return
     if os.path.exists(name) and not os.path.isfile(name):  # a pipe or a device cannot be replaced
         with open(name, "wb") as stream:
             yield stream

@@ -12,7 +12,7 @@ import numpy as np
 
 from .checks import as_array, check_counts, is_instance, show, whole_counts
 from .frequencies import parse_frequencies
-from .levels import columns_of, factorize, index_columns, is_categorical
+from .levels import KEEP, columns_of, factorize, index_columns, is_categorical
 from .parsed import Parsed, Summary, parse_array
 from .sparse import is_sparse, parse_sparse
 
@@ -25,7 +25,7 @@ def parse_partitioned_counts(data: Any) -> Parsed:
 
     if is_instance(data, "dask.dataframe", "Series"):
         frame = data.map_partitions(_long_form, meta=_long_form(data._meta))
-        return _parse_records(frame, "count", float("nan"))
+        return _parse_records(frame, "count", None if is_categorical(data._meta.index) else KEEP)
     if not is_instance(data, "dask.array", "Array") or data.ndim == 0:
         raise TypeError(
             f"Dask counts must be an array or a series, not {type(data).__name__}; "
@@ -75,7 +75,7 @@ def _parse_records(frame: Any, weights: Hashable, missing: Hashable) -> Parsed:
     # The task shuffle needs neither shared disk nor pyarrow types for the labels.
     met = counted.shuffle(keys, ignore_index=True, shuffle_method="tasks")
     summary, listed = _total([delayed(_reduce_labels)(part, keys) for part in met.to_delayed()])
-    if not complete:
+    if not complete or missing is not None:  # a label for what is missing may add a level
         return Parsed(summary, None, listed, listed, False)
     cross = math.prod(factorize(column)[0].size for column in labels)
     return Parsed(summary, None, cross, cross, True)
@@ -102,9 +102,13 @@ def _count_partition(frame: Any, weights: Hashable, missing: Hashable) -> Any:
         frame = frame.drop(columns=[weights])
     levels = {}
     for i, column in enumerate(columns_of(frame)):
-        if column.hasnans:
-            axis, codes = factorize(column, missing)
-            column = pd.Series(axis.index().astype(object).take(codes), dtype=object)
+        if missing is None and column.hasnans:
+            factorize(column)  # raises, naming the place
+        elif missing is not None and not (
+            isinstance(column.dtype, np.dtype) and column.dtype.kind in "iub"
+        ):
+            # Labels are not kept, so NaN can stand for `missing`: all partitions keep one type.
+            column = column.mask(column.isin([missing]))
         levels[f"level{i}"] = column.array
     table = pd.DataFrame({**levels, "count": counts})
     return _summed(table, list(levels)).reset_index()
