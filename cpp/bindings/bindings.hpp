@@ -33,5 +33,6 @@ void register_distributions(py::module_ module);
 void register_posterior(py::module_ module);
 void register_draws(py::module_ module);
 void register_models(py::module_ module);
+void register_boundary(py::module_ module);
 
 }  // namespace overallprior

@@ -9,4 +9,5 @@ PYBIND11_MODULE(_core, module) {
   register_posterior(module.def_submodule("posterior"));
   register_draws(module.def_submodule("draws"));
   register_models(module.def_submodule("models"));
+  register_boundary(module.def_submodule("boundary"));
 }

@@ -1,3 +1,4 @@
+from . import boundary as boundary
 from . import counts as counts
 from . import distributions as distributions
 from . import draws as draws
