@@ -1,0 +1,85 @@
+"""The posterior that a family gives at one g."""
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from .._limits import require_memory
+from .._typing import FloatArray, Seed
+from ..distributions import ClosedForm, Distribution
+from ._inputs import WHOLE, number
+
+Draws = dict[str, FloatArray]
+
+
+class Vector:
+    """A vector of unknowns: ``vector[i]`` is the `Distribution` of one, made when asked for."""
+
+    def __init__(
+        self, size: int, mean: Callable[[], FloatArray], element: Callable[[int], Distribution]
+    ) -> None:
+        self.size, self._mean, self._element = size, mean, element
+
+    def mean(self) -> FloatArray:
+        """The mean of each element."""
+        return self._mean()
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: int) -> Distribution:
+        if not -self.size <= operator.index(index) < self.size:
+            raise IndexError(f"index {index} is outside a vector of {self.size}")
+        return self._element(index % self.size)
+
+    def __repr__(self) -> str:
+        return f"<Vector of {self.size}>"
+
+
+class Posterior(Mapping[str, Any]):
+    """The `Distribution` or `Vector` of each parameter, by name, and joint draws."""
+
+    def __init__(self, draw: Callable[[int, np.random.Generator], Draws], /, **laws: Any) -> None:
+        self._draw, self._laws = draw, laws
+
+    def sample(self, size: int, rng: Seed = None) -> Draws:
+        """Independent joint draws: an array for each parameter, with `size` rows."""
+        size = int(number("size", size, WHOLE))
+        width = sum(getattr(law, "size", 1) for law in self._laws.values())
+        require_memory(24 * size * width, f"{size:,} draws")
+        return self._draw(size, np.random.default_rng(rng))
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._laws:
+            raise KeyError(f"{name!r} is not among the parameters: {', '.join(self._laws)}")
+        return self._laws[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._laws)
+
+    def __len__(self) -> int:
+        return len(self._laws)
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name}: {law!r}" for name, law in self._laws.items())
+
+
+def single(name: str, law: Distribution) -> Posterior:
+    return Posterior(lambda size, rng: {name: law.rvs(size, rng)}, **{name: law})
+
+
+def gamma_law(shape: float, rate: float) -> Distribution:
+    from scipy import stats
+
+    return ClosedForm(stats.gamma(shape, scale=1 / rate), max(shape - 1, 0) / rate)
+
+
+def student_law(freedom: float, centre: float, scale: float) -> Distribution:
+    """Student's t, which is normal for infinite `freedom`."""
+    from scipy import stats
+
+    frozen = stats.norm(centre, scale) if freedom == math.inf else stats.t(freedom, centre, scale)
+    return ClosedForm(frozen, centre, mean=centre if freedom > 1 else math.nan)
