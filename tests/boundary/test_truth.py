@@ -5,7 +5,7 @@ from support import truth
 
 from overallprior import boundary
 
-CASES = [case for case in truth("boundary")["cases"] if hasattr(boundary, case["family"])]
+CASES = truth("boundary")["cases"]
 
 
 def build(case):

@@ -2,27 +2,35 @@
 
 from .assessment import Check, Criteria, check, criteria
 from .conjugate import NormalConjugate, NormalMean, Poisson
+from .custom import Custom
 from .family import Boundary, Family, Verdict
 from .gaussian import Normal
 from .linear import Linear
 from .multinomial import Multinomial
 from .posterior import Posterior, Vector
+from .recipes import Location, LocationScale, Logit, Power
 from .smoothing import Smoothing
+from .unscaled import UnscaledSmoothing
 
 __all__ = [
     "Boundary",
     "Check",
     "Criteria",
+    "Custom",
     "Family",
     "Linear",
+    "Location",
+    "LocationScale",
+    "Logit",
     "Multinomial",
     "Normal",
     "NormalConjugate",
     "NormalMean",
     "Poisson",
     "Posterior",
+    "Power",
     "Smoothing",
-    "Vector",
+    "UnscaledSmoothing", "Vector",
     "Verdict",
     "check",
     "criteria",

@@ -102,9 +102,17 @@ class Spectrum:
         if g == 0 and not self.proper:
             return math.inf
         shape, centre = self._gamma_part(g)
+        return self._log_volume(g) + shape * (centre - 1) + self._log_mass(g)
+
+    def _log_volume(self, g: float) -> float:
         unseen = (self.p - len(self.e)) * math.log(g) if g else 0
-        volume = ((self.p - self.n) * LOG_2PI - float(np.log(self.e).sum()) - unseen) / 2
-        return self.log_constant + volume + shape * (centre - 1) + self._log_mass(g)
+        volume = (self.p - self.n) * LOG_2PI - float(np.log(self.e).sum()) - unseen
+        return self.log_constant + volume / 2
+
+    def log_integrand(self, g: float, u: float) -> float:
+        """The log of what `log_z` integrates over u."""
+        gamma = self._gamma_part(g)[0] * u - math.exp(u) * (g / self.t + self.residual / 2)
+        return self._log_volume(g) + gamma - float(self._conflict(g, np.array([u]))[0])
 
     def divergences(self, g: float) -> tuple[float, float]:
         """Those of τ, plus the mean of those of the coefficients given τ."""

@@ -16,7 +16,7 @@ from ._special import LOG_2PI, log_normal, log_sum, mean_and_squares
 from ._spectrum import Spectrum
 from .conjugate import NO_SPREAD, log_gamma_constant, max_normal_log_likelihood
 from .family import Boundary, Family, Verdict, deletion_loss, require_posterior
-from .posterior import Draws, Posterior, gamma_law, student_law
+from .posterior import Draws, Posterior, gamma_law, normal_mixture, student_law
 
 _BLOCK = 1 << 15  # rows × nodes held at once
 
@@ -166,16 +166,8 @@ class Gaussian(Family):
             return student_law(freedom, estimate, math.sqrt(variance))
         u, log_weights = self._spectrum.nodes(g)
         shortfall, variances = self._coordinates(g, u)
-        means, weights = estimate - shortfall @ loads, np.exp(log_weights)
         spreads = variances @ loads**2 + per_tau * np.exp(-u) + fixed
-        top = np.argmax(log_weights)
-        return Quadrature(
-            lambda v: log_sum(log_weights + log_normal(v[:, None] - means, 1 / spreads), 1),
-            centre=means[top],
-            scale=math.sqrt(spreads[top]),
-            breaks=means[weights > 1e-30][[0, -1]],
-            mean=float(weights @ means),
-        )
+        return normal_mixture(log_weights, estimate - shortfall @ loads, spreads)
 
 
 class Normal(Gaussian):

@@ -9,8 +9,9 @@ import numpy as np
 
 from .._limits import require_memory
 from .._typing import FloatArray, Seed
-from ..distributions import ClosedForm, Distribution
+from ..distributions import ClosedForm, Distribution, Quadrature
 from ._inputs import WHOLE, number
+from ._special import log_normal, log_sum
 
 Draws = dict[str, FloatArray]
 
@@ -69,6 +70,18 @@ class Posterior(Mapping[str, Any]):
 
 def single(name: str, law: Distribution) -> Posterior:
     return Posterior(lambda size, rng: {name: law.rvs(size, rng)}, **{name: law})
+
+
+def normal_mixture(logs: FloatArray, means: FloatArray, variances: FloatArray) -> Distribution:
+    """Normal laws mixed with weights exp(logs), which sum to 1."""
+    weights, top = np.exp(logs), np.argmax(logs)
+    return Quadrature(
+        lambda v: log_sum(logs + log_normal(v[:, None] - means, 1 / variances), 1),
+        centre=means[top],
+        scale=math.sqrt(variances[top]),
+        breaks=means[weights > 1e-30][[0, -1]],
+        mean=float(weights @ means),
+    )
 
 
 def gamma_law(shape: float, rate: float) -> Distribution:

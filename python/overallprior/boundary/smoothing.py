@@ -144,20 +144,25 @@ class Smoothing(Gaussian):
     def describe_prior(self, g: float) -> str:
         return f"polynomial coordinates ~ N(0, sd {g**-0.5:.3g}), {self._describe_tau(g)}"
 
+    def _draw_mu(self, g: float, taus: FloatArray, rng: np.random.Generator) -> FloatArray:
+        """Draw under a flat prior on the polynomial part, and then replace that part."""
+        (basis, residuals, _), (steps, start, root) = self._fit, self._filter
+        centre, rough = core.path(steps, start, _NONE), np.empty((len(taus), self.n))
+        for row, scale in zip(rough, taus**-0.5, strict=True):
+            state = start + scale * root @ rng.normal(size=self.k)
+            row[:] = core.path(steps, state, rng.normal(0, scale, self.n)) - centre
+        trend = (self._draw_shifts(g, taus, rng) - rough @ basis) @ basis.T
+        return np.asarray(self.x - residuals + rough + trend)
+
     def posterior(self, g: float) -> Posterior:
         """The posterior of "mu", a `Vector` whose mean is the smoothed series, and "tau"."""
         g = require_posterior(self, g)
         tau, (basis, residuals, slack) = self._tau(g), self._fit
-        smooth, (steps, start, root) = self.x - residuals, self._filter
+        smooth = self.x - residuals
 
         def draw(size: int, rng: np.random.Generator) -> Draws:
-            taus, rough = tau.rvs(size, rng), np.empty((size, self.n))
-            centre = core.path(steps, start, _NONE)
-            for row, scale in zip(rough, taus**-0.5, strict=True):
-                state = start + scale * root @ rng.normal(size=self.k)
-                row[:] = core.path(steps, state, rng.normal(0, scale, self.n)) - centre
-            trend = (self._draw_shifts(g, taus, rng) - rough @ basis) @ basis.T
-            return {"mu": smooth + rough + trend, "tau": taus}
+            taus = tau.rvs(size, rng)
+            return {"mu": self._draw_mu(g, taus, rng), "tau": taus}
 
         mu = Vector(
             self.n,
