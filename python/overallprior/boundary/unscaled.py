@@ -110,7 +110,9 @@ class UnscaledSmoothing(Family):
         i = valid.indices("at", at, self.n, (0,))
         gap = valid.number("y", y) - self.x[i]
         if valid.is_m_mixture(mixture):
-            terms = [w + log_normal(gap + r[i], np.exp(u) / (2 - s[i])) for u, w, r, s in self._fits(g)]
+            terms = [
+                w + log_normal(gap + r[i], np.exp(u) / (2 - s[i])) for u, w, r, s in self._fits(g)
+            ]
             return float(log_sum(np.array(terms)))
         log_tau, misses = self._plug_in(g)
         return float(log_normal(gap + misses[i], math.exp(log_tau)))
