@@ -60,6 +60,9 @@ def line_blocks(content: IO[bytes], encoding: str) -> Iterator[bytes]:
     """Yield blocks of whole lines as UTF-8, each line with a Unix line end."""
     utf8 = codecs.lookup(encoding).name == "utf-8"
     above = 0
+    # Once it has freed a block this large, glibc keeps freed memory for reuse (see mallopt(3)). It
+    # would otherwise fault each block's buffers in afresh, which adds a third to a long read.
+    np.empty(31 << 20, np.uint8)
     # An undecodable byte becomes a surrogate, which fails to encode at a known place.
     with io.TextIOWrapper(content, "utf-8-sig" if utf8 else encoding, "surrogateescape") as lines:
         while text := lines.read(BLOCK_BYTES) + lines.readline():
