@@ -34,7 +34,7 @@ def strength(post: Posterior, ax: Axes | None = None) -> Axes:
     ax.set_xscale("log")
     if prior is None:
         value = float(posterior.mean())
-        ax.axvline(value, color="C0", label=f"{post.prior}: {value:.4g}")
+        ax.plot([value, value], [0, 1], color="C0", label=f"{post.prior}: {value:.4g}")
         ax.set_xlim(value / 100, value * 100)
     else:
         both = np.unique(np.concatenate([_span(prior, 0.01), _span(posterior, 1e-3)]))
