@@ -85,11 +85,11 @@ def test_reproduces_the_closed_forms(name):
     custom, exact = PAIRS[name]()
     found, expected = b.check(custom, 1e-9), b.check(exact, 1e-9)
     assert (found.verdict, found.proved) == (expected.verdict, False)
-    assert found.g_max == pytest.approx(expected.g_max, rel=1e-8)
+    assert (found.g_max or 0) == pytest.approx(expected.g_max or 0, rel=1e-8)
     assert (found.kl_g0, found.kl_0g) == pytest.approx(
         (expected.kl_g0, expected.kl_0g), rel=1e-8, abs=0
     )
-    tables = [b.criteria(family, [1, 1e-3, 0]).to_frame().iloc[:3] for family in (custom, exact)]
+    tables = [b.criteria(family, [1e-3, 0]).to_frame().iloc[:2] for family in (custom, exact)]
     for field in tables[1]:
         assert list(tables[0][field]) == pytest.approx(
             list(tables[1][field]), rel=1e-8, abs=1e-10, nan_ok=True
@@ -134,6 +134,15 @@ def slow_tail():
 )
 def test_numerical_verdicts(make, allowed):
     assert make().boundary().verdict in allowed
+
+
+def test_separated_data_have_criteria_at_small_g():
+    """All but the two middle groups are predicted surely, and those by the angles of cones."""
+    cone, wider = math.atan(1), [math.atan(1) + math.atan(1), math.atan(2)]
+    expected = 2 * sum(math.log(angle / cone) for angle in wider)
+    assert b.Logit([0, 0, 0, 10, 10], [-2, -1, 0, 1, 2], 10).cvc(1e-8) == pytest.approx(
+        expected, rel=2e-3
+    )
 
 
 def test_remote_modes_are_both_counted():

@@ -1,9 +1,9 @@
 """Every family against values computed to 40 digits, or on two independent grids."""
 
 import pytest
-from support import truth
 
 from overallprior import boundary
+from support import truth
 
 CASES = truth("boundary")["cases"]
 

@@ -1,4 +1,4 @@
-"""Maps from the real line to bounded parameters, and evaluation of users' functions through them."""
+"""Maps from the real line to bounded parameters, and users' functions seen through them."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -86,12 +86,12 @@ class Lattice:
 
 @dataclass(frozen=True)
 class Sums:
-    """Each sum's log: inf if it grows steadily, NaN if undecided. `escapes` tells where it grows."""
+    """Each sum's log: inf if it grows steadily, NaN if undecided."""
 
     lattice: Lattice
     terms: FloatArray
     totals: FloatArray
-    escapes: bool = False  # towards infinity, not a finite bound
+    escapes: bool = False  # the first sum's mass goes to infinity, not only to a finite bound
     unknown: FloatArray | None = None  # a point that matters, at which the integrand is NaN
 
 
@@ -184,6 +184,7 @@ def integrate(
         lattice = replace(lattice, axes=tuple(axes))
     while True:
         terms, totals, shares, unknown = _measure(lattice, integrand)
+        escapes = False
         wider, finer, errors, edges = [], [], np.zeros(len(totals)), np.zeros(len(totals))
         for j, (axis, (least, most)) in enumerate(zip(lattice.axes, limits, strict=True)):
             profile = _profile(shares, j)
@@ -192,6 +193,7 @@ def integrate(
             wider.append(
                 replace(axis, low=max(axis.low - down, least), high=min(axis.high + up, most))
             )
+            escapes |= (ends[0] > 1e-11) @ ~np.array(_owners(space, lattice.frame)[j].finite)
             error = np.abs(profile[:, ::2].sum(axis=1) - profile[:, 1::2].sum(axis=1))
             errors, edges = np.maximum(errors, error), np.maximum(edges, ends.max(axis=1))
             held = np.r_[axis.t[profile.max(axis=0) > 1e-6 * _NEGLIGIBLE], axis.place(axis.centres)]
@@ -227,7 +229,7 @@ def integrate(
             totals = np.where(
                 infinite, np.inf, np.where(truncated | (errors > ROUGH), np.nan, totals)
             )
-            return Sums(lattice, terms, totals, any(growth[0]), blocked)
+            return Sums(lattice, terms, totals, bool(escapes or any(growth[0])), blocked)
         lattice = refined
 
 

@@ -31,6 +31,8 @@ def _climb(
         values = f(u + width * _LADDER[:, None] * direction)
         best = np.argmax(values >= values.max() - 1e-3)
         dropped = np.flatnonzero(values < values[0] - 0.5)
+        if np.abs(u).max() > 1e55 or width < 1e-150:
+            break
         if best:
             u = u + width * _LADDER[best] * direction
             width *= abs(_LADDER[best])
@@ -58,9 +60,13 @@ def _ascend(
             v = f(u + offsets @ frame.T).reshape(3, 3)
             first, second = np.diff(v[:, 1], 2)[0], np.diff(v[1], 2)[0]
             cross = (v[2, 2] + v[0, 0] - v[0, 2] - v[2, 0]) / 4
-            if np.isfinite(v).all() and first < -1e-6 and cross**2 > 0.3 * abs(first * second):
-                frame[:, 1] -= frame[:, 0] * (cross / first * widths[0] / widths[1])
+            slope = cross / first * widths[0] / widths[1]
+            quadratic = -10 < first < -1e-6 and -10 < second < 0 and np.isfinite(slope)
+            if quadratic and 0.3 < cross**2 / (first * second) < 2:
+                frame[:, 1] -= frame[:, 0] * slope
                 continue
+        if np.abs(u).max() > 1e55:
+            break
         if np.array_equal(before, u):
             return u, widths, frame, True
     return u, widths, frame, False

@@ -36,12 +36,13 @@ class Mixing:
 
     def outcome_terms(self, y: FloatArray) -> FloatArray:
         """For each y, the logs of exp L and of E p (log p - L) ≥ 0, where L = E log p(y | θ)."""
-        (u, weights), mean_log = self.nodes, self.mean_log_density(y)
-        spread = sum(
-            weights[part] @ np.where(values > -np.inf, np.exp(values) * (values - mean_log), 0)
-            for part, values in self.pointwise(u, y)
-        )
-        return np.array([mean_log, np.log(np.maximum(spread, 0))])
+        (u, weights), means = self.nodes, np.zeros((3, len(y)))
+        for part, values in self.pointwise(u, y):
+            density = np.exp(values)
+            product = density * np.maximum(values, -1e300)
+            means += [weights[part] @ term for term in (values, density, product)]
+        spread = np.where(means[1] > 0, means[2] - means[1] * means[0], 0)
+        return np.array([means[0], np.log(np.maximum(spread, 0))])
 
     def halved(self, j: int) -> "Mixing":
         axes = list(self.sums.lattice.axes)
@@ -60,6 +61,9 @@ def e_mixture(mixing: Mixing, outcomes: Space | FloatArray, x: FloatArray) -> tu
     else:
         y, volumes = outcomes, np.zeros(len(outcomes))
 
+    if len(mixing.nodes[0]) * len(y) > 3e7 and isinstance(outcomes, Space):
+        return math.nan, math.nan  # the posterior itself was at the limit on nodes
+
     def sums(mixing: Mixing) -> Any:
         log_c, log_spread = log_sum(mixing.outcome_terms(y) + volumes, 1)
         return np.array([log_c, np.exp(log_spread) + log_c])
@@ -68,7 +72,7 @@ def e_mixture(mixing: Mixing, outcomes: Space | FloatArray, x: FloatArray) -> tu
     result, errors = sums(mixing), np.zeros(2)
     for j in range(len(mixing.sums.lattice.axes)):
         change = np.full(2, np.inf)
-        while change.max() > 1e-10 and (change[0] == np.inf or len(mixing.nodes[0]) * len(y) < 2e7):
+        while change.max() > 1e-8 and (change[0] == np.inf or len(mixing.nodes[0]) * len(y) < 1e7):
             finer = mixing.halved(j)
             before, after = result, sums(finer)
             change = np.abs(after - before) / np.abs(after).max()

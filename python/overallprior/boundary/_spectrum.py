@@ -125,8 +125,8 @@ class Spectrum:
             if g > self.n + 100:  # too narrow to share a lattice, and too far apart to cancel
                 shift = self._log_mass(0) - self._log_mass(g)
                 ratios = [self.log_density(g, u) - self.log_density(0, u) for u in (u_g, u_0)]
-                forward = np.exp(log_g) @ ratios[0] + shift
-                backward = -np.exp(log_0) @ ratios[1] - shift
+                forward: Any = np.exp(log_g) @ ratios[0] + shift
+                backward: Any = -np.exp(log_0) @ ratios[1] - shift
             else:
                 u = np.union1d(u_g, self.lattice(0, DEPTH, self.step(g)))
                 penalty = g * excess(u - math.log(self.t)) + self._conflict(g, u)

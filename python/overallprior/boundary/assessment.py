@@ -33,7 +33,8 @@ class Check:
         KL(posterior at g ‖ posterior at 0), the reverse, and whether both are at most `tol`.
         Scalars if g was one, else arrays.
     g_max, prior_at_g_max
-        Where a divergence first reaches `tol`, and the prior there. None unless permissible.
+        Where a divergence first reaches `tol`, and the prior there. None unless permissible;
+        inf if neither does by g = 1e290, or 1e30 for a family that rests on quadrature.
     """
 
     verdict: Verdict
@@ -61,7 +62,7 @@ def _require_family(family: Family) -> None:
         raise TypeError(f"expected a family with its data, such as Normal(x), not {family!r:.60}")
 
 
-def _first_crossing(divergence: Callable[[float], float], tol: float) -> float:
+def _first_crossing(divergence: Callable[[float], float], tol: float, largest: float) -> float:
     """Step down to well below `tol`, then up in short steps, guided by growth like g²."""
     log_excess = cache(lambda u: float(np.log(np.clip(divergence(math.exp(u)) / tol, 1e-99, 1e99))))
     low = -7.0
@@ -72,7 +73,7 @@ def _first_crossing(divergence: Callable[[float], float], tol: float) -> float:
     high = low
     while log_excess(high) < 0:
         low, high = high, high + min(max(-log_excess(high) / 4, 0.7), 20)
-        if high > 680:
+        if high > math.log(largest):
             return math.inf
     if math.isnan(log_excess(high)):
         return math.nan
@@ -101,7 +102,8 @@ def check(family: Family, g: ArrayLike | None = None, *, tol: float = 0.01) -> C
     at, forward, backward, within = (c if path.ndim else c.item() for c in columns)
     g_max = prior = None
     if boundary.verdict == Verdict.PERMISSIBLE:
-        g_max = _first_crossing(lambda g: float(np.max(family.divergences(g))), tol)
+        largest = getattr(family, "largest_g", 1e290)
+        g_max = _first_crossing(lambda g: float(np.max(family.divergences(g))), tol, largest)
         prior = method(family, "describe_prior")(g_max) if 0 < g_max < math.inf else None
     verdict = (boundary.verdict, boundary.reason, boundary.proved)
     return Check(*verdict, at, forward, backward, within, tol, g_max, prior)

@@ -42,7 +42,7 @@ def _mean_divergences(n: int, g: float, gap: float, taus: tuple[float, float]) -
     """The divergences of μ given τ, averaged over posteriors whose mean precisions are `taus`."""
     ratio, shift = math.log1p(g / n), gap * (g / (n + g))
     spreads = excess(np.array([-ratio, ratio]))
-    return np.asarray(spreads + np.array([n * taus[0], (n + g) * taus[1]]) * shift * shift) / 2
+    return np.asarray((spreads + np.array([n * taus[0], (n + g) * taus[1]]) * shift * shift) / 2)
 
 
 class NormalMean(Family):
@@ -185,7 +185,7 @@ class NormalConjugate(Family):
         rates = rate - inflation * gaps * gaps / 2
         safe = rates > 1e-3 * rate  # else the subtraction has cancelled
         kept = log_student(gaps[safe] * inflation, 2 * rates[safe] * inflation, shape - 0.5).sum()
-        return 2 * float(sum(deletion_loss(self, g, i) for i in np.flatnonzero(~safe)) - kept)
+        return 2 * float(sum(deletion_loss(self, g, int(i)) for i in np.flatnonzero(~safe)) - kept)
 
     def max_log_likelihood(self) -> float:
         return max_normal_log_likelihood(self.n, self._squares)

@@ -50,7 +50,7 @@ class Custom(Family):
         Where to begin looking for modes: a point, or several as rows.
     """
 
-    _frame: FloatArray | None = None  # directions to use instead of the fitted ones
+    largest_g = 1e30  # where the search for g_max stops, well before a penalty overflows
 
     def __init__(
         self,
@@ -107,8 +107,12 @@ class Custom(Family):
         prior = self._space.evaluate("log_b", self._log_b, u)[:, 0] + self._space.log_jacobian(u)
         return np.asarray(self._log_likelihood(u, weights) + prior - self._phi(g, u) + volume)
 
+    def _directions(self, weights: Any) -> FloatArray | None:
+        """Directions for the lattice, where the model knows better than the fitted ones."""
+        return None
+
     def _modes(self, density: Callable[[FloatArray], FloatArray], frame: Any = None) -> Modes:
-        axes, frame = self._space.axes, self._frame if frame is None else frame
+        axes = self._space.axes
         if frame is not None:
             return find_modes(density, self._starts, frame, False)
         # Shear a parameter with no bounds if there is one: it has room for any offset.
@@ -121,7 +125,10 @@ class Custom(Family):
         sums = integrate(self._space, integrand, modes, survey)
         if sums.unknown is not None and np.isnan(sums.totals).any():
             theta = [column[:, None] for column in self._space.parameters(sums.unknown[None])]
-            functions = {"loglik": partial(self._loglik, self.x), "log_b": self._log_b}
+            functions: dict[str, Any] = {
+                "loglik": partial(self._loglik, self.x),
+                "log_b": self._log_b,
+            }
             for name, function in (functions | {"penalty": partial(self._penalty, g or 1)}).items():
                 if np.isnan(function(*theta)).any():
                     raise self._space.nan_error(name, np.ravel(theta))
@@ -131,10 +138,10 @@ class Custom(Family):
         if weights is None and g in self._fits:
             return self._fits[g]
         density = partial(self._log_density, g, weights)
-        modes = self._modes(density)
+        modes = self._modes(density, self._directions(weights))
         if not modes.bounded or np.abs(modes.points).max() > 1e50:
             plain = np.ones_like(self._starts[:1])
-            modes = Modes(modes.frame, self._starts[:1], plain, False)
+            modes = Modes(np.eye(plain.size), self._starts[:1], plain, False)
         sums = self._integrate(density, [modes], g, survey=g == 0)
         if not modes.bounded and sums.totals[0] < np.inf:
             sums.totals[0] = np.nan
@@ -270,7 +277,9 @@ class Custom(Family):
             extra = np.concatenate([v[:, 0] for _, v in self._pointwise(u, new)])
             return self._log_density(g, None, u, volume) + extra
 
-        return float(self._integrate(density, [self._modes(density)], g).totals[0]) - self.log_z(g)
+        return float(
+            self._integrate(density, [self._modes(density, self._directions(None))], g).totals[0]
+        ) - self.log_z(g)
 
     def _log_c(self, mixing: Mixing, new: FloatArray) -> float:
         if self._outcomes is None:

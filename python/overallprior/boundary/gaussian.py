@@ -97,7 +97,7 @@ class Gaussian(Family):
 
     def cvc(self, g: float) -> float:
         # 1 / p(x_i | the others) is the posterior mean of 1 / p(x_i | the others, τ). Deleting a
-        # row lifts the log density of τ by at most `lift`, and its lattice is that much deeper.
+        # row moves τ into the tail, by at most `lift` in log density, so its lattice goes deeper.
         g, spectrum = require_posterior(self, g), self._spectrum
         basis, residuals, slack = self._fit
         freedom, total = self.n - len(spectrum.e), spectrum.residual + 2 * g / self.t
@@ -105,12 +105,13 @@ class Gaussian(Family):
             return math.inf
         with np.errstate(divide="ignore", invalid="ignore"):
             left = 1 - residuals**2 / slack / total
-        afresh = ~(left > 1e-3) | (slack < min(1e-6, 1e-6 * slack.max())) | (freedom < 2)
+        afresh = ~(left > 0.5) | (slack < min(1e-6, 1e-6 * slack.max())) | (freedom < 2)
         loss = sum(deletion_loss(self, g, int(i)) for i in np.flatnonzero(afresh))
-        lift = -(self.n / 2 + g) * np.log(np.where(afresh, 1, left))
+        depth = 36 if freedom > 100 else 300
+        lift = (2.5 * (self.n / 2 + g) + depth) * (1 / np.where(afresh, 1, left) - 1)
         levels = np.where(afresh, -1, np.ceil(np.log2(np.maximum(lift / 8, 1)) / 2))
         for level in np.unique(levels[~afresh]):
-            u, log_weights = spectrum.nodes(g, (36 if freedom > 100 else 300) + 8 * 4**level)
+            u, log_weights = spectrum.nodes(g, depth + 8 * 4**level)
             share, tau = spectrum.shares(g, u)[1], np.exp(u)[:, None]
             chosen = np.flatnonzero(levels == level)
             for rows in np.array_split(

@@ -88,7 +88,7 @@ class Multinomial(Family):
             m = 1 / x.m if m is None else m
         elif m is None or np.ndim(m) == 0:
             raise ValueError(
-                f"m is {m}, but must list a weight for each cell, so that empty cells are known; "
+                f"m is {m!r}, but must list a weight for each cell, to show the empty ones; "
                 "or give x as a Counts"
             )
         self.m = valid.array("m", m, valid.NONNEGATIVE if self.a else valid.POSITIVE, (0, 1))

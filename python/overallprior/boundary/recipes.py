@@ -168,7 +168,7 @@ class LocationScale(_OnTheLine):
     def _judge(self, x: FloatArray, df: float) -> Boundary:
         ties = int(np.unique(x, return_counts=True)[1].max())
         room = df * (len(x) - ties)
-        facts = f"the commonest value occurs k = {ties} times in n = {len(x)}, and df·(n - k) = {room:g}"
+        facts = f"the commonest value has k = {ties} of n = {len(x)}, and df·(n - k) = {room:g}"
         if ties < room:
             return Boundary(Verdict.PERMISSIBLE, f"{facts} exceeds k, so τ has a posterior mean")
         if ties - 1 < room:
@@ -285,16 +285,20 @@ class Logit(_OnTheLine):
             log_k=lambda g: math.log(g) - LOG_2PI,
             **options,
         )
-        if (gap := _separation(groups)) and gap[0] < gap[1]:
-            # The likelihood is flat on a cone, whose edges these directions follow.
-            self._frame = np.linalg.inv([[1, gap[0]], [1, gap[1]]])
+
+    def _directions(self, weights: Any) -> FloatArray | None:
+        """The likelihood of separated data is flat on a cone; follow its two edges."""
+        if (gap := _separation(self.x if weights is None else self.x[weights > 0])) is None:
+            return None
+        low, width = gap[0], gap[1] - gap[0] or np.ptp(self.x[:, 2]) or 1
+        return np.asarray(np.array([[low + width, -low], [-1, 1]]) / width)
 
     def boundary(self) -> Boundary:
         if _separation(self.x):
             return Boundary(
                 Verdict.IMPROPER,
-                "the data are separated: no dose with a success lies strictly between doses with "
-                "failures, or the reverse, so the likelihood does not fall as the coefficients grow",
+                "the data are separated: some dose has all the successes on one side and all the "
+                "failures on the other, so the likelihood stays up as the coefficients grow",
             )
         return Boundary(
             Verdict.PERMISSIBLE,

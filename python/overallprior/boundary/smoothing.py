@@ -21,13 +21,17 @@ _NONE = np.empty(0)
 
 def _polynomials(n: int, k: int) -> FloatArray:
     """Rows that are orthonormal polynomials on n points, by Gram's three-term recurrence."""
-    rows, points, before = np.empty((k, n)), np.arange(n) - (n - 1) / 2, 0.0
+    rows, points, before = np.empty((k, n)), np.arange((1 - n) / 2, n / 2) if k > 1 else _NONE, 0.0
     rows[0] = n**-0.5
     for j in range(1, k):
         norm = j * math.sqrt((n * n - j * j) / (4 * (4 * j * j - 1)))
         rows[j] = (points * rows[j - 1] - before * rows[max(j - 2, 0)]) / norm
         before = norm
     return rows
+
+
+def _triangle(matrix: FloatArray) -> FloatArray:
+    return np.asarray(np.linalg.qr(matrix, "r"))
 
 
 class Smoothing(Gaussian):
@@ -58,7 +62,8 @@ class Smoothing(Gaussian):
             raise ValueError(f"gamma is {gamma}; it must be from 1e-100 to 1e100")
         self._basis = _polynomials(self.n, self.k)
         r = self._basis @ self.x
-        self._detrended = self.x - r @ self._basis
+        self._detrended = np.dot(-r, self._basis)
+        self._detrended += self.x
         residual = core.factor(self._detrended, _NONE, self.k, self.gamma, False)[0]
         residual = self._unless_polynomial(residual, slice(None))
         self._spectrum = Spectrum(self.n, self.k, np.ones(self.k), r, residual, self.t)
@@ -79,7 +84,7 @@ class Smoothing(Gaussian):
         # Under a flat prior the polynomial's coordinates have covariance root · rootᵀ / τ.
         parts = (core.sensitivities(steps, row) for row in self._basis)
         root = np.array([np.r_[by_start @ inverse, by_noise] for by_start, by_noise in parts])
-        axes, deviations, _ = graded_svd(np.linalg.qr(root.T, "r").T)
+        axes, deviations, _ = graded_svd(_triangle(root.T).T)
         log_gram = sum(
             math.log(math.comb(n + j, 2 * j + 1) / math.comb(2 * j, j)) for j in range(k)
         )
@@ -93,7 +98,7 @@ class Smoothing(Gaussian):
         walks[np.arange(len(points)), points] += 1
         for _ in range(self.k):  # Solve Dᵀv = (I - P)e by summing.
             walks = walks.cumsum(axis=1)[:, :-1]
-        root = np.linalg.qr(np.r_[walks.T / math.sqrt(self.gamma), np.diag(weights**-0.5)], "r")
+        root = _triangle(np.r_[walks.T / math.sqrt(self.gamma), np.diag(weights**-0.5)])
         white = linalg.solve_triangular(
             root.T, np.c_[self._basis.T[points], self.x[points]], lower=True
         )
@@ -122,7 +127,7 @@ class Smoothing(Gaussian):
         penalty = self.gamma * (differences.T @ differences)
         square = penalty @ penalty
         slack = penalty.diagonal() - square.diagonal() + (square * (penalty - square)).sum(axis=1)
-        return self._basis.T, penalty @ smooth, slack
+        return self._basis.T, np.asarray(penalty @ smooth), slack
 
     @cached_property
     def _outside(self) -> tuple[float, float]:
