@@ -104,6 +104,8 @@ def test_unscaled_smoothing_against_dense_algebra():
     every = np.arange(7)
     whole = log_marginal(every)
     assert b.check(family).verdict == "improper"
+    post = family.posterior(0.1)
+    assert stats.kstest(post.sample(500, 0)["mu"][:, 0], post["mu"][0].cdf).pvalue > 1e-3
     assert family.log_marginal(0.1) == approx(whole, rel=1e-9)
     assert family.cvc(0.1) == approx(
         2 * sum(log_marginal(np.delete(every, i)) - whole for i in every), rel=1e-8

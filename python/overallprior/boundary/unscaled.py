@@ -128,7 +128,11 @@ class UnscaledSmoothing(Family):
             return np.asarray(self.x - sum(np.exp(w) * miss for _, w, miss, _ in self._fits(g)))
 
         def element(i: int) -> Distribution:
-            parts = [(w, self.x[i] - r[i], (1 - s[i]) * np.exp(-u)) for u, w, r, s in self._fits(g)]
+            parts = []
+            for u, log_weight, misses, slack in self._fits(g):
+                level = 1 / (self.n * (g + math.exp(u)))  # a floor for where 1 - slack cancels
+                variance = max((1 - slack[i]) * math.exp(-u), level)
+                parts.append((log_weight, self.x[i] - misses[i], variance))
             return normal_mixture(*np.transpose(parts))
 
         def draw(size: int, rng: np.random.Generator) -> Draws:
