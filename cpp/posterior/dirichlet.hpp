@@ -38,10 +38,10 @@ class DirichletPosterior {
       store(half * score(v), &scores[i]);
       store(prior_.log_density(v, z), &panel.log_density[i]);
     }
-    const double rise = dot(scores, panel_rule.weights);
+    const double gain = dot(scores, panel_rule.weights);
     panel.log_density = add_product(panel.log_density, scores, panel_rule.integral);
-    for (double& value : panel.log_density) value += direction > 0 ? carry : carry - rise;
-    return carry + direction * rise;
+    for (double& value : panel.log_density) value += direction > 0 ? carry : carry - gain;
+    return carry + direction * gain;
   }
   void reject() const {}
 
@@ -51,6 +51,23 @@ class DirichletPosterior {
     Vec sum = prior_.log_density(v, z);
     for (const Table& table : tables_) {
       if (table.n > 0) sum += log_scaled_likelihood(table, v / table.m, v, z);
+    }
+    return sum;
+  }
+
+  double noise_of_values() const { return 1e-14 * seen_; }
+
+  // log_density(to) - log_density(from), by the score.
+  double rise(double from, double to) const {
+    const auto log_prior = [&](double z) {
+      return prior_.log_density(vexp(Vec(z)), Vec(z)).get(0);
+    };
+    const int pieces = 1 + static_cast<int>(std::abs(to - from) / 4);
+    const double width = (to - from) / pieces;
+    double sum = log_prior(to) - log_prior(from);
+    for (int i = 0; i < pieces; ++i) {
+      const Panel panel = gauss_panel(from + i * width, from + (i + 1) * width);
+      sum += dot(panel.weights, at_nodes(panel, [&](Vec z) { return score(vexp(z)); }));
     }
     return sum;
   }
@@ -80,10 +97,10 @@ class DirichletPosterior {
       if (!with_prior) return score(vexp(z));
       // The prior as a density of v, by a central difference of order 4.
       constexpr double h = 4e-3;
-      const auto rise = [&](double by) {
+      const auto change = [&](double by) {
         return prior_.log_density(vexp(z + by), z + by) - prior_.log_density(vexp(z - by), z - by);
       };
-      return score(vexp(z)) + (8.0 * rise(h) - rise(2 * h)) / (12 * h) - 1.0;
+      return score(vexp(z)) + (8.0 * change(h) - change(2 * h)) / (12 * h) - 1.0;
     };
     return std::exp(peak(slope, 1e-11).at);
   }

@@ -12,11 +12,11 @@ namespace overallprior::OVERALLPRIOR_ISA {
 // Panels end where the cap on the unseen weight begins, so one form serves a whole panel.
 inline PanelShapes shapes(const Table& table, Prior prior, const Panel& panel) {
   if (prior != Prior::heavy_tailed) return {{0, 1 / table.m}, {0, table.empty_share()}};
-  const double cap = capping_strength(table, panel.gap);
+  const double cap = capping_strength(table.m, table.seen, panel.gap);
   if (cap <= 0 || (cap < 1e100 && std::exp(0.5 * (panel.lower + panel.upper)) > cap)) {
     return {{panel.gap, 0}, {table.empty(), 0}};
   }
-  return {{panel.gap, 0}, {unseen_intercept(table, panel.gap), 1}};
+  return {{panel.gap, 0}, {unseen_intercept(table.seen, panel.gap), 1}};
 }
 
 inline void spread_heavy_tails(const Table& table, std::span<const Panel> panels,

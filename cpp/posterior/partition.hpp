@@ -120,7 +120,8 @@ class PartitionLaw {
   [[gnu::flatten]] Vec plain_sum(const Discount& discount, Vec w) const {
     Vec sum = discount.constant.high;
     const Vec steps = w / discount.d.high;
-    for (const auto& [seen, count] : seen_) sum += count * log_rising_factorial(steps, Vec(seen - 1));
+    for (const auto& [seen, count] : seen_)
+      sum += count * log_rising_factorial(steps, Vec(seen - 1));
     // log[Γ(n)/(x)_{n-1}] = log B(x, n) + log(x + n - 1), which has no term of size n log n.
     const Vec x = w + discount.gap.high;
     const Vec remainder = stirling_remainder(x);
@@ -133,7 +134,8 @@ class PartitionLaw {
   }
 
   Twofold twofold_constant(const Twofold& gap, const Twofold& d) const {
-    // So many cells multiply this that Stirling's remainder too must be twofold, which needs z >= 32.
+    // So many cells multiply this that Stirling's remainder too must be twofold, which needs z
+    // >= 32.
     const auto log_rise = [&](Twofold z) {
       Twofold ratio(1.0);
       for (; any(z.high < 32.0); z = z + 1.0) ratio = ratio * (z / (z + d));

@@ -25,19 +25,19 @@ struct JointPeak {
 
 // Moves `strength` to the top of the line at y, and gives the log density there.
 template <class MakeLine>
-double climb_line(const MakeLine& make_line, double y, Peak& strength, double least_width = 0) {
+double climb_line(const MakeLine& make_line, double y, Peak& strength) {
   const ValueLine line{make_line(y)};
-  strength = line.peak(strength, 0.1, least_width);
+  strength = line.peak(strength, 0.1);
   return line.log_density(Vec(strength.at)).get(0);
 }
 
 template <class MakeLine>
-JointPeak find_joint_peak(const MakeLine& make_line, JointPeak peak, double least_width = 0) {
-  const auto height = [&](double y) { return climb_line(make_line, y, peak.strength, least_width); };
+JointPeak find_joint_peak(const MakeLine& make_line, JointPeak peak) {
+  const auto height = [&](double y) { return climb_line(make_line, y, peak.strength); };
   const auto derivatives = [&](double y, double h) {
     return from_values({height(y - h), height(y), height(y + h)}, h);
   };
-  peak.gap = find_peak(derivatives, peak.gap, 0.5, 0, least_width);
+  peak.gap = find_peak(derivatives, peak.gap, 0.5, 0);
   return peak;
 }
 
@@ -57,9 +57,13 @@ class PitmanYorModel {
     guess_ = {{std::log((law_.all_repeated() + 1) / (seen + 2)), 2 / std::sqrt(seen + 4)},
               {rough_log_strength(tables) - 1, 0.5}};
     if (!law_.needs_origin()) return;
-    // Far from the origin the values are rounded, so this search takes wide differences.
+    // Far from the origin the values are rounded. Flattening them widens the search's differences.
     law_.move_origin(guess_.gap.at, std::exp(guess_.strength.at));
-    guess_ = find_joint_peak([&](double y) { return line(y); }, guess_, 1e-4);
+    const double flattening = 1e7 / std::max(std::min(seen, 1e7 + law_.all_repeated()), 1e7);
+    guess_.gap.width = 1e-4;
+    guess_ = find_joint_peak(
+        [&](double y) { return [&, joint = line(y)](Vec z) { return flattening * joint(z); }; },
+        guess_);
     law_.move_origin(guess_.gap.at, std::exp(guess_.strength.at));
   }
 

@@ -22,15 +22,14 @@ class PitmanYorQuadrature {
       : model_(model),
         make_line_(make_line),
         accuracy_(accuracy),
-        strength_(model.strength_guess()) {}
+        strength_(model.guess().strength) {}
 
   std::vector<Panel> panels(bool resolve_conditional) {
-    const auto derivatives = [&](double y, double h) {
-      return from_values({laplace(y - h), laplace(y), laplace(y + h)}, h);
-    };
-    const Peak gap = find_peak(derivatives, model_.gap_guess(), 0.5, 0);
+    const JointPeak peak = find_joint_peak(make_line_, model_.guess());
+    const Peak& gap = peak.gap;
+    strength_ = peak.strength;
     const double inside = std::min(gap.at, -0.3 * gap.width);
-    top_ = laplace(inside);
+    top_ = climb_line(make_line_, inside, strength_);
     central_strength_ = strength_;
 
     const std::vector<double> breaks = model_.gap_breaks(strength_);
@@ -106,13 +105,6 @@ class PitmanYorQuadrature {
     return !accuracy_.everywhere && std::ranges::none_of(breaks, [&](double point) {
       return point < rule.upper() && point > rule.lower();
     });
-  }
-
-  // The log density at the peak in z: the log marginal density of y, but for a slow term.
-  double laplace(double y) {
-    const ValueLine line{make_line_(y)};
-    strength_ = line.peak(strength_, 0.1);
-    return line.log_density(Vec(strength_.at)).get(0);
   }
 
   // The width in y at the central strength.

@@ -36,6 +36,7 @@ struct Hyperposterior {
   Prior prior = Prior::hierarchical;
   std::vector<Panel> panels;
   double log_normaliser = 0;  // what was subtracted from the model's log density
+  double log_origin = 0;      // what the model itself had subtracted
 };
 
 // Component i gives a seen cell the weight (x + base) + shift[i] and the empty cells together

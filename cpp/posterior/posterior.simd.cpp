@@ -21,8 +21,9 @@ constexpr Accuracy dirichlet_tails{52, 1e-11, 1e-10, true};
 constexpr Accuracy heavy_tails{46, 1e-8, 1e-7, true};
 constexpr double log_decisive_bayes_factor = std::numbers::ln10;
 
-std::vector<Panel> heavy_panels(Tables tables, Detail detail) {
+std::vector<Panel> heavy_panels(Tables tables, Detail detail, double& log_origin) {
   const PitmanYorModel model(tables);
+  log_origin = model.log_origin();
   PitmanYorQuadrature quadrature(
       model, [&](double y) { return model.line(y); },
       detail == Detail::moments ? heavy_moments : heavy_tails);
@@ -30,7 +31,8 @@ std::vector<Panel> heavy_panels(Tables tables, Detail detail) {
 }
 
 double log_evidence(Tables tables, const Hyperposterior& posterior) {
-  if (posterior.prior == Prior::heavy_tailed) return posterior.log_normaliser;
+  if (posterior.prior == Prior::heavy_tailed)
+    return posterior.log_origin + posterior.log_normaliser;
   return DirichletPosterior(tables, posterior.prior).log_evidence(posterior.panels);
 }
 
@@ -39,7 +41,7 @@ Hyperposterior tabulate(Tables tables, Prior prior, Detail detail) {
     Hyperposterior dirichlet = tabulate(tables, Prior::hierarchical, detail);
     Hyperposterior heavy = tabulate(tables, Prior::heavy_tailed, detail);
     const DirichletPosterior model(tables, Prior::hierarchical);
-    const double to_beat = heavy.log_normaliser - log_decisive_bayes_factor;
+    const double to_beat = log_evidence(tables, heavy) - log_decisive_bayes_factor;
     double evidence = model.log_evidence(dirichlet.panels, true);
     if (std::abs(evidence - to_beat) < 0.5) evidence = model.log_evidence(dirichlet.panels);
     return evidence < to_beat ? std::move(heavy) : std::move(dirichlet);
@@ -48,7 +50,7 @@ Hyperposterior tabulate(Tables tables, Prior prior, Detail detail) {
   result.prior = prior;
   result.panels =
       prior == Prior::heavy_tailed
-          ? heavy_panels(tables, detail)
+          ? heavy_panels(tables, detail, result.log_origin)
           : DirichletPosterior(tables, prior)
                 .panels(detail == Detail::moments ? dirichlet_moments : dirichlet_tails);
   // A large normaliser is rounded, so what it leaves is taken out in a second pass.
@@ -83,7 +85,8 @@ double interpolate(const Panel& panel, double z) {
   return numerator / denominator;
 }
 
-// Inside the panels their values are the more accurate; outside, the formula serves.
+// Inside the panels their values are the more accurate; outside, the formula serves, unless the
+// table is so large that only the integral of the score will do.
 void log_dirichlet_density(Tables tables, const Hyperposterior& posterior,
                            std::span<const double> z, std::span<double> out) {
   std::vector<std::size_t> outside;
@@ -103,7 +106,15 @@ void log_dirichlet_density(Tables tables, const Hyperposterior& posterior,
   const DirichletPosterior model(tables, posterior.prior);
   const double offset = model.offset(posterior.panels);
   evaluate([&](Vec point) { return model.log_density(point) - offset; }, points, points);
-  for (std::size_t i = 0; i < outside.size(); ++i) out[outside[i]] = points[i];
+  const auto [first, last] = std::ranges::minmax_element(posterior.panels, {}, &Panel::lower);
+  for (std::size_t i = 0; i < outside.size(); ++i) {
+    const double point = z[outside[i]];
+    out[outside[i]] = points[i];
+    if (std::abs(point) < 600 && std::abs(points[i]) < 1e7 * model.noise_of_values()) {
+      const double edge = point < first->lower ? first->lower : last->upper;
+      out[outside[i]] = interpolate(point < edge ? *first : *last, edge) + model.rise(edge, point);
+    }
+  }
 }
 
 void log_strength_density(Tables tables, const Hyperposterior& posterior, std::span<const double> z,
@@ -193,7 +204,7 @@ double log_predictive(Tables tables, const Hyperposterior& posterior, const Tabl
       const double gap = std::exp(y);
       return [&, gap, joint = model.line(y), among_seen = forecast.log_among_seen(Vec(gap)),
               spread = Spread(gap, table.empty())](Vec z) {
-        const Vec unseen = min(vexp(z) + unseen_intercept(table, gap), Vec(table.empty()));
+        const Vec unseen = min(vexp(z) + unseen_intercept(table.seen, gap), Vec(table.empty()));
         return joint(z) + among_seen + forecast.log_unseen(Vec(gap), unseen, spread.at(j, unseen));
       };
     };

@@ -59,7 +59,8 @@ inline Twofold stirling_remainder(const Twofold& z) {
   const Vec t = 1.0 / z.high;
   const Twofold series = Twofold(1.0) / (z * 12.0) + t * t * t * polynomial(t * t, later);
   const Mask large = z.high >= 32.0;
-  return {select(large, series.high, stirling_remainder(z.high)), select(large, series.low, Vec(0.0))};
+  return {select(large, series.high, stirling_remainder(z.high)),
+          select(large, series.low, Vec(0.0))};
 }
 
 }  // namespace overallprior::OVERALLPRIOR_ISA

@@ -45,6 +45,8 @@ def parse_prior(prior: str | float) -> Prior:
         return known
     if isinstance(prior, bool) or not isinstance(prior, numbers.Real):
         raise TypeError(f"prior must be a name or a number a, not {prior!r}")
+    if isinstance(prior, np.generic):
+        prior = float(prior)
     if not 1 / _LARGEST <= prior <= _LARGEST:
         raise ValueError(f"a prior given as a number a must be from 1e-300 to 1e300, not {prior}")
     return Prior("fixed", float(prior))
@@ -61,6 +63,8 @@ def preset_strength(prior: Prior, m: float, n: FloatArray) -> FloatArray:
         sizes, places = np.unique(n, return_inverse=True)
         strengths: FloatArray = cells * optimal_concentration(cells, sizes)
         return strengths[places]
+    if m == math.inf:
+        raise ValueError(f"at m = inf a fixed a would give the prior infinite weight; {_ADVICE}")
     if m * prior.concentration > _LARGEST:
         raise ValueError(
             f"a fixed a = {prior.concentration:g} on m = {m:g} cells has a strength m·a beyond "

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._limits import require_memory
 from ..counts import Counts
 from ..distributions import Distribution, Summary, summarise
 
@@ -27,8 +28,7 @@ def sizes(counts: Counts) -> str:
 
 def _prior_line(post: "Posterior") -> str:
     line = f"Prior: {post.prior}"
-    log_factor = post.log_bayes_factor
-    if post._requested.name != "auto" or log_factor is None:
+    if post._requested.name != "auto" or (log_factor := post.log_bayes_factor) is None:
         return line
     factor = f"{math.exp(log_factor):.3g}" if abs(log_factor) < 14 else None
     shown = factor or f"10^{log_factor / math.log(10):,.0f}"
@@ -95,6 +95,8 @@ def cell_frame(post: "Posterior", confidence: float | None) -> "pd.DataFrame":
         return [law.mean(), law.std(), *(() if confidence is None else law.interval(confidence))]
 
     counts = post.counts
+    # Seven columns, the labels as Python objects, and the work space.
+    require_memory(160 * counts.seen, f"a frame of {counts.seen:,} seen cells")
     index, listed = counts.listed()
     cells: Any = np.ones(len(listed), np.int64)
     unlisted = counts.m - len(listed)
