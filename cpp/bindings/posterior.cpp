@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "bindings/bindings.hpp"
+#include "posterior/quantiles.hpp"
 #include "posterior/rows.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/threads.hpp"
@@ -106,6 +107,20 @@ NewCounts new_counts(const Doubles& old, const Doubles& fresh, const Doubles& ce
   return {view(old), view(fresh), view(cells)};
 }
 
+// Shaped (counts, ends, probabilities).
+Doubles quantiles(const TableMixture& self, const TableMixture& fine, const Doubles& counts,
+                  mixture::Query query, const Doubles& probabilities) {
+  const py::ssize_t ends = query == mixture::Query::interval ? 2 : 1;
+  Doubles result({std::max<py::ssize_t>(counts.size(), 1), ends, probabilities.size()});
+  const auto out = mutable_view(result);
+  {
+    const py::gil_scoped_release released;
+    cell_quantiles(self.data->tables[0], self.mixture, fine.mixture, view(counts), query,
+                   view(probabilities), out);
+  }
+  return result;
+}
+
 void register_mixture(py::module_& module) {
   py::class_<TableMixture>(module, "Mixture")
       .def(py::init([](const Shared& data, double strength) {
@@ -123,6 +138,7 @@ void register_mixture(py::module_& module) {
                                    as_array(mixture.unseen), as_array(mixture.spread_weight),
                                    spread);
            })
+      .def("quantiles", &quantiles)
       .def(
           "entropy",
           [](const TableMixture& self) {
@@ -182,20 +198,23 @@ void register_tabulation(py::module_& module) {
 }
 
 void register_rows(py::module_& module) {
-  module.def("summarise_separately", [](const Tallies& rows, int prior) {
-    return row_summaries(
-        rows, [&](auto out) { summarise_separately(rows.tables, static_cast<Prior>(prior), out); });
+  module.def("summarise_separately", [](const Tallies& rows, int prior, RowTail tail) {
+    return row_summaries(rows, [&](auto out) {
+      summarise_separately(rows.tables, static_cast<Prior>(prior), tail, out);
+    });
   });
-  module.def("summarise_shared", [](const Tallies& rows, const Tabulation& shared) {
-    return row_summaries(rows,
-                         [&](auto out) { summarise_shared(rows.tables, shared.posterior, out); });
+  module.def("summarise_shared", [](const Tallies& rows, const Tabulation& coarse,
+                                    const Tabulation& fine, RowTail tail) {
+    return row_summaries(rows, [&](auto out) {
+      summarise_shared(rows.tables, coarse.posterior, fine.posterior, tail, out);
+    });
   });
-  module.def("summarise_fixed", [](const Tallies& rows, const Doubles& strengths) {
+  module.def("summarise_fixed", [](const Tallies& rows, const Doubles& strengths, RowTail tail) {
     if (view(strengths).size() != rows.tables.size()) {
       throw std::invalid_argument("one strength is needed for each row");
     }
-    return row_summaries(rows,
-                         [&](auto out) { summarise_fixed(rows.tables, view(strengths), out); });
+    return row_summaries(
+        rows, [&](auto out) { summarise_fixed(rows.tables, view(strengths), tail, out); });
   });
   module.def("best_strength_of_each", [](const Tallies& rows, bool with_prior) {
     Doubles result(static_cast<py::ssize_t>(rows.tables.size()));

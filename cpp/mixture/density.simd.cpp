@@ -9,7 +9,7 @@
 #include <memory>
 #include <optional>
 
-#include "special/gamma.hpp"
+#include "mixture/anchor.hpp"
 
 namespace overallprior::OVERALLPRIOR_ISA {
 namespace {
@@ -30,43 +30,6 @@ constexpr int deepest_level = 32;
 constexpr std::size_t most_nodes = 100000;
 constexpr std::size_t no_slot = SIZE_MAX;
 constexpr double lowest = -1e305;
-
-// A reference point θ0, at `shift` from the frame's in log odds.
-struct Anchor {
-  double shift, theta, complement;
-
-  Anchor(double odds, double distance)
-      : shift(distance), theta(odds / (1 + odds)), complement(1 / (1 + odds)) {}
-};
-
-// Against an anchor, a beta's log density in the log odds is constant + first·x + second·y, in
-// either of two ways. Plain: α log(θ/θ0) + β log((1-θ)/(1-θ0)), exact in far tails. Centred:
-// (α - sθ0) δ - s K(δ), with s = α + β and K the cumulant function, exact for huge shapes.
-struct Basis {
-  Vec x, y;
-};
-
-Basis basis(const Anchor& anchor, Vec log_odds, bool centred) {
-  const Vec delta = log_odds - anchor.shift;
-  const Mask near = abs(delta) < 1.0;
-  const Vec growth = vexpm1(select(near, delta, Vec(0.0)));
-  const Vec ratio = 1.0 / fma(growth, Vec(anchor.theta), Vec(1.0));
-  const Vec up = anchor.complement * growth * ratio;
-  const Vec down = -anchor.theta * growth * ratio;
-  Basis result = centred
-                     ? Basis{delta, anchor.theta * log1pmx(up) + anchor.complement * log1pmx(down)}
-                     : Basis{vlog1p(up), vlog1p(down)};
-  if (all(near)) return result;
-  const double start = std::log(anchor.theta / anchor.complement);
-  const double start_rest = std::log1p(std::exp(-std::abs(start)));
-  const Vec total = delta + start;
-  const Vec rest = start_rest - vlog1p(vexp(-abs(total)));
-  const Vec left = min(total, Vec(0.0)) - std::min(start, 0.0) + rest;
-  const Vec right = min(-total, Vec(0.0)) - std::min(-start, 0.0) + rest;
-  if (!centred) return {select(near, result.x, left), select(near, result.y, right)};
-  return {clip(delta, Vec(-1e250), Vec(1e250)),
-          select(near, result.y, anchor.theta * left + anchor.complement * right)};
-}
 
 // The 16 weighted betas of a segment.
 struct Node {
@@ -107,21 +70,12 @@ struct Node {
   void expand(const Values& log_weights, const Values& alpha, const Values& beta) {
     Vec highest(-infinity);
     for (std::size_t i = 0; i < order; i += lanes) {
-      const Vec a = load(&alpha[i]), b = load(&beta[i]), sum = a + b;
-      const Vec excess = product_difference(a, Vec(anchor.complement), b, Vec(anchor.theta));
-      const auto deviance = [](Vec shape, Vec expected, Vec surplus) {
-        const Vec safe = max(shape, 1e-100 * expected);
-        return safe * log_gap(expected / safe, surplus / safe);
-      };
-      const Vec fall =
-          deviance(a, sum * anchor.theta, -excess) + deviance(b, sum * anchor.complement, excess);
-      const Vec peak = load(&log_weights[i]) + 0.5 * vlog(min(a, b) * (max(a, b) / sum)) -
-                       half_log_two_pi + stirling_remainder(sum) - stirling_remainder(a) -
-                       stirling_remainder(b);
-      store(peak - fall, &constant[i]);
-      store(centred ? excess : a, &first[i]);
-      store(centred ? sum : b, &second[i]);
-      highest = max(highest, peak);
+      const Vec a = load(&alpha[i]), b = load(&beta[i]), log_weight = load(&log_weights[i]);
+      const auto [peak, fall, slope] = at_anchor(anchor, a, b);
+      store(log_weight + peak - fall, &constant[i]);
+      store(centred ? slope : a, &first[i]);
+      store(centred ? a + b : b, &second[i]);
+      highest = max(highest, log_weight + peak);
     }
     summit = reduce_max(highest) + 1;
   }

@@ -5,12 +5,10 @@
 #include <memory>
 
 #include "mixture/density.hpp"
+#include "mixture/finite.hpp"
 #include "quadrature/law.hpp"
 
 namespace overallprior::mixture {
-
-// Quantiles and modes come back as log odds. An interval has two for each tail probability.
-enum class Query { log_density, log_below, log_above, quantile_below, quantile_above, interval };
 
 // One mixture, with the tables made for it so far. Safe to use from many threads.
 class Marginal {
@@ -19,7 +17,7 @@ class Marginal {
 
   // For an interval, `out` holds the lower ends and then the upper ends.
   void answer(Query query, std::span<const double> points, std::span<double> out);
-  double mode();
+  double mode();  // as log odds
 
  private:
   [[nodiscard]] quadrature::LogDensity density() const;
@@ -51,6 +49,7 @@ class Marginals {
   std::shared_ptr<Marginal> marginal(std::size_t i);
   [[nodiscard]] std::size_t chunk() const;
 
+  FiniteMixture lone_;  // the one beta, if nothing is mixed
   Mixing mixing_;
   std::vector<Offsets> offsets_;
   std::mutex mutex_;

@@ -162,9 +162,11 @@ void march(Line& line, const Peak& peak, const Layout& layout, std::vector<Panel
   const double above = std::log1p(r + std::sqrt(2 * r));
   const double below = std::min(std::sqrt(r * (2 + 0.5 * r)), 7.0);
   const double start = layout.bound - peak.at < peak.width ? layout.bound : peak.at;
+  // Panels for the tails start narrower, so their nodes are a check on those for moments.
+  const double share = layout.accuracy.everywhere ? 0.7 : 1;
   double top = -HUGE_VAL;
-  if (start < layout.bound) march_side(line, start, 1, above, layout, top, panels);
-  march_side(line, start, -1, below + (start - peak.at), layout, top, panels);
+  if (start < layout.bound) march_side(line, start, 1, share * above, layout, top, panels);
+  march_side(line, start, -1, share * below + (start - peak.at), layout, top, panels);
 }
 
 // A line given by the values of its log density.

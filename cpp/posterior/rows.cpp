@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "posterior/quantiles.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/threads.hpp"
 
@@ -29,8 +30,10 @@ std::vector<std::size_t> first_alike(Tables rows) {
   return first;
 }
 
-template <class MixtureOf>
-void summarise(Tables rows, const MixtureOf& mixture_of, std::span<RowSummary> out) {
+// finer_than(i, mixture) gives the panels that unseen_interval takes.
+template <class MixtureOf, class FinerThan>
+void summarise(Tables rows, const MixtureOf& mixture_of, const FinerThan& finer_than, RowTail tail,
+               std::span<RowSummary> out) {
   const auto& kernels = dispatch<PosteriorKernels>();
   const std::vector<std::size_t> first = first_alike(rows);
   parallel_for(rows.size(), rows_a_chunk, [&](std::size_t begin, std::size_t end) {
@@ -38,8 +41,11 @@ void summarise(Tables rows, const MixtureOf& mixture_of, std::span<RowSummary> o
       if (first[i] != i) continue;
       const Mixture mixture = mixture_of(i);
       const MeanProbabilities means = kernels.mean_probabilities(rows[i], mixture);
-      out[i] = {mixture.base, means.unseen_mass, means.per_count, means.per_cell,
-                kernels.entropy(rows[i], mixture, false).mean};
+      const Moments entropy = kernels.entropy(rows[i], mixture, tail.has_value());
+      out[i] = {mixture.base,   means.unseen_mass, means.per_count,
+                means.per_cell, entropy.mean,      entropy.variance};
+      if (tail)
+        out[i].unseen_interval = unseen_interval(rows[i], mixture, finer_than(i, mixture), *tail);
     }
   });
   for (std::size_t i = 0; i < rows.size(); ++i) out[i] = out[first[i]];
@@ -63,21 +69,30 @@ bool is_overdispersed(Tables tables) {
 
 }  // namespace
 
-void summarise_separately(Tables rows, Prior prior, std::span<RowSummary> out) {
+void summarise_separately(Tables rows, Prior prior, RowTail tail, std::span<RowSummary> out) {
   const auto& kernels = dispatch<PosteriorKernels>();
   const auto mixture_of = [&](std::size_t i) {
     return kernels.mixture(rows[i], kernels.tabulate(rows.subspan(i, 1), prior, Detail::moments));
   };
-  summarise(rows, mixture_of, out);
+  const auto finer_than = [&](std::size_t i, const Mixture& coarse) {
+    const Prior chosen = coarse.base < 0 ? Prior::heavy_tailed : Prior::hierarchical;
+    return kernels.tabulate(rows.subspan(i, 1), prior == Prior::automatic ? chosen : prior,
+                            Detail::tails);
+  };
+  summarise(rows, mixture_of, finer_than, tail, out);
 }
 
-void summarise_shared(Tables rows, const Hyperposterior& shared, std::span<RowSummary> out) {
+void summarise_shared(Tables rows, const Hyperposterior& coarse, const Hyperposterior& fine,
+                      RowTail tail, std::span<RowSummary> out) {
   const auto& kernels = dispatch<PosteriorKernels>();
-  summarise(rows, [&](std::size_t i) { return kernels.mixture(rows[i], shared); }, out);
+  const auto mixture_of = [&](std::size_t i) { return kernels.mixture(rows[i], coarse); };
+  summarise(rows, mixture_of, [&](auto&&...) -> const auto& { return fine; }, tail, out);
 }
 
-void summarise_fixed(Tables rows, std::span<const double> strengths, std::span<RowSummary> out) {
-  summarise(rows, [&](std::size_t i) { return fixed_mixture(rows[i], strengths[i]); }, out);
+void summarise_fixed(Tables rows, std::span<const double> strengths, RowTail tail,
+                     std::span<RowSummary> out) {
+  const auto mixture_of = [&](std::size_t i) { return fixed_mixture(rows[i], strengths[i]); };
+  summarise(rows, mixture_of, [](auto&&...) { return Hyperposterior{}; }, tail, out);
 }
 
 double best_strength(Tables tables, bool with_prior) {

@@ -29,6 +29,14 @@ def _apply(function: Callable[[FloatArray], ArrayLike], points: ArrayLike) -> Va
         return plain(function(np.asarray(points, dtype=float)))
 
 
+def equal_tails(confidence: ArrayLike) -> FloatArray:
+    """The probability on each side of an interval."""
+    level = np.asarray(confidence, dtype=float)
+    if ((level < 0) | (level > 1)).any():
+        raise ValueError(f"confidence must be between 0 and 1, not {level}")
+    return np.asarray((1 - level) / 2)
+
+
 class Distribution(ABC):
     """The law of a real quantity, or of each element of an array of them.
 
@@ -125,11 +133,9 @@ class Distribution(ABC):
 
     def interval(self, confidence: ArrayLike = 0.95) -> tuple[Values, Values]:
         """The ends of the interval that holds `confidence` and leaves equal tails."""
-        level = np.asarray(confidence, dtype=float)
-        if ((level < 0) | (level > 1)).any():
-            raise ValueError(f"confidence must be between 0 and 1, not {level}")
+        tail = equal_tails(confidence)
         with np.errstate(all="ignore"):
-            lower, upper = self._interval(np.asarray((1 - level) / 2))
+            lower, upper = self._interval(tail)
         return plain(lower), plain(upper)
 
     def _interval(self, tail: FloatArray) -> tuple[ArrayLike, ArrayLike]:

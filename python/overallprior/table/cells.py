@@ -6,20 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from .._core import posterior as _native
+from .._core.distributions import Query
 from .._typing import FloatArray
-from ..distributions import BetaMixture, Distribution, MixingPanels, PointMass
+from ..distributions import LOGISTIC, BetaMixture, Distribution, MixingPanels, PointMass
 from ..distributions.base import Values, plain
 from .deferred import Deferred
 from .hyperposterior import Hyperposterior
 from .mixture import Mixture
 
+# More probabilities than this repay the making of a table for each law.
+_FEW_QUANTILES = 8
+
 
 class Probability(Deferred):
     """The posterior probability of a cell seen `x` times, or with x=None of all empty cells.
 
-    Moments come from the mixture's components. Everything else comes from a `BetaMixture` over
-    the hyperposterior's far-reaching panels, which is built when first needed.
+    Moments come from the mixture's components, and so do a few quantiles where they can. All else
+    comes from a `BetaMixture` over the hyperposterior's far-reaching panels, built when needed.
     """
 
     def __init__(self, mixture: Mixture, x: FloatArray | None) -> None:
@@ -48,6 +51,38 @@ class Probability(Deferred):
 
     def support(self) -> tuple[Values, Values]:
         return plain(np.zeros(self.shape)), plain(np.ones(self.shape))
+
+    def _quantile(self, q: FloatArray, upper: bool) -> Values:
+        found = self._direct(Query.quantile_above if upper else Query.quantile_below, q)
+        return super()._quantile(q, upper) if found is None else LOGISTIC.forward(found[0])
+
+    def _log_quantile(self, q: FloatArray) -> Values:
+        found = self._direct(Query.quantile_below, q)
+        return super()._log_quantile(q) if found is None else LOGISTIC.log(found[0])
+
+    def _interval(self, tail: FloatArray) -> Values:
+        found = self._direct(Query.interval, tail)
+        return super()._interval(tail) if found is None else tuple(LOGISTIC.forward(found))
+
+    def _direct(self, query: Query, q: FloatArray) -> FloatArray | None:
+        """A few quantiles as log odds, after an axis for interval ends. None for many."""
+        mixture, x = self._mixture, self._x
+        if not 0 < q.size <= _FEW_QUANTILES or 0 in self.shape:
+            return None
+        distinct = np.empty(0) if x is None else np.unique(x)
+        found = mixture.native.quantiles(mixture.native_fine, distinct, query, q)
+        unsettled = np.isnan(found).any(axis=(1, 2))
+        if unsettled.all():
+            return None
+        if unsettled.any():
+            seen = unsettled & (distinct > 0)
+            if seen.any():
+                law = _seen_law(mixture, distinct[seen, None])
+                found[seen] = law._answer(query, q.ravel()).swapaxes(0, 1)
+            if distinct[0] == 0:
+                found[0] = _empty_cell_law(mixture)._answer(query, q.ravel())
+        rows = 0 if x is None else distinct.searchsorted(x)
+        return found.swapaxes(0, 1)[:, rows, np.arange(q.size).reshape(q.shape)]
 
     @cached_property
     def _laws(self) -> tuple[Distribution, ...]:
@@ -138,7 +173,7 @@ def _mixing(table: FloatArray) -> MixingPanels:
     return MixingPanels(table[:, 0], table[:, 1], table[:, 6:])
 
 
-def _seen_law(mixture: Mixture, x: FloatArray) -> Distribution:
+def _seen_law(mixture: Mixture, x: FloatArray) -> BetaMixture:
     counts, parts = mixture.counts, mixture.components
     own = x + parts.base
     left = counts.n + parts.base * counts.seen - own
@@ -149,7 +184,7 @@ def _seen_law(mixture: Mixture, x: FloatArray) -> Distribution:
     return BetaMixture(_mixing(table), shifts, (counts.seen - 1) * shifts + unseens, (own, left))
 
 
-def _unseen_law(mixture: Mixture) -> Distribution:
+def _unseen_law(mixture: Mixture) -> BetaMixture:
     counts, parts = mixture.counts, mixture.components
     if not isinstance(mixture.source, Hyperposterior):
         return BetaMixture.single(parts.unseen[0], parts.seen_weight(counts)[0])
@@ -158,7 +193,7 @@ def _unseen_law(mixture: Mixture) -> Distribution:
     return BetaMixture(_mixing(table), unseen, counts.seen * shift, (0.0, left))
 
 
-def _empty_cell_law(mixture: Mixture) -> Distribution:
+def _empty_cell_law(mixture: Mixture) -> BetaMixture:
     counts, parts, source = mixture.counts, mixture.components, mixture.source
     if mixture.empty == 1:
         return _unseen_law(mixture)
@@ -169,7 +204,7 @@ def _empty_cell_law(mixture: Mixture) -> Distribution:
     if source.prior != "heavy-tailed":
         return BetaMixture(_mixing(table), shift, others * shift, (0.0, float(counts.n)))
     # The unseen mass times the cell's share of it: the panels once for each spread.
-    *_, chances, spreads = _native.Mixture(mixture.tallies, source.fine).components()
+    *_, chances, spreads = mixture.native_fine.components()
     copies = len(chances)
     mixing = MixingPanels(
         np.tile(table[:, 0], copies),

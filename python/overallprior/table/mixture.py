@@ -61,6 +61,13 @@ class Mixture:
         return _native.Mixture(self.tallies, origin)
 
     @cached_property
+    def native_fine(self) -> _native.Mixture:
+        """The same mixture by a finer rule."""
+        source = self.source
+        origin = source.fine if isinstance(source, Hyperposterior) else source
+        return _native.Mixture(self.tallies, origin)
+
+    @cached_property
     def components(self) -> Components:
         """Few components, for the means of smooth functions."""
         *columns, spread = self.native.components()

@@ -54,13 +54,20 @@ def row_means(
     prior: Prior,
     common: Common,
     advance: Callable[[int], object] = int,
+    tail: float | None = None,
 ) -> FloatArray:
-    """The fields of `RowMeans`, stacked. `advance` hears of each few thousand rows done."""
-    parts = [np.empty((len(RowMeans._fields), 0))]
+    """The fields of `RowMeans`, stacked. `advance` hears of each few thousand rows done.
+
+    Given a tail probability, the entropy's variance follows, and then the log odds of the ends of
+    the unseen mass's interval: NaN where those take the row's full law.
+    """
+    fields = len(RowMeans._fields) + (0 if tail is None else 3)
+    parts = [np.empty((fields, 0))]
     for block in blocks:
         for start, tallies in _steps(block, m):
             n, seen = tallies.sizes()
-            parts.append(np.vstack([n, seen, _summarise(tallies, m, prior, common, start).T]))
+            found = _summarise(tallies, m, prior, common, start, tail)
+            parts.append(np.vstack([n, seen, found.T[: fields - 2]]))
             advance(len(n))
     return np.hstack(parts)
 
@@ -74,12 +81,13 @@ def _steps(block: RowTallies, m: float) -> Iterator[tuple[int, _native.Tallies]]
 
 
 def _summarise(
-    tallies: _native.Tallies, m: float, prior: Prior, common: Common, start: int
+    tallies: _native.Tallies, m: float, prior: Prior, common: Common, start: int, tail: float | None
 ) -> FloatArray:
     if isinstance(common, Hyperposterior):
-        return _native.summarise_shared(tallies, common.coarse)
+        fine = common.coarse if tail is None else common.fine
+        return _native.summarise_shared(tallies, common.coarse, fine, tail)
     if prior.name in HYPERPRIORS:
-        return _native.summarise_separately(tallies, HYPERPRIORS.index(prior.name))
+        return _native.summarise_separately(tallies, HYPERPRIORS.index(prior.name), tail)
     n = tallies.sizes()[0]
     if common is not None:
         strengths = np.full_like(n, common)
@@ -89,4 +97,4 @@ def _summarise(
             check_estimate(prior, strengths[i], f"row {start + i}")
     else:
         strengths = preset_strength(prior, m, n)
-    return _native.summarise_fixed(tallies, strengths)
+    return _native.summarise_fixed(tallies, strengths, tail)

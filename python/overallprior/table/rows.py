@@ -3,7 +3,6 @@
 import html
 import operator
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
@@ -12,8 +11,11 @@ from .._progress import progress
 from .._typing import FloatArray
 from ..counts import CountRows
 from ..counts.checks import is_instance
+from ..distributions import LOGISTIC
+from ..distributions.base import equal_tails
 from . import report
 from .dask_rows import DaskRows
+from .entropy import Entropy
 from .mixture import Mixture
 from .posterior import Posterior, _fit
 from .priors import Prior, parse_prior
@@ -146,25 +148,32 @@ class RowFits(Sequence[Posterior]):
         return pd.DataFrame(columns, index=self._rows.row_labels)
 
     def _intervals(self, confidence: float) -> FloatArray:
-        ends = np.empty((len(self), 4))
-        known: dict[bytes, tuple[float, ...]] = {}
+        tail, m = float(equal_tails(confidence)), float(self.m)
         with progress(len(self), "Intervals", "row") as bar:
-            for block in self._rows.tallies():
-                for i, (first, last) in enumerate(pairwise(block.offsets), block.start):
-                    entries = slice(first, last)
-                    key = (
-                        block.distinct[entries].tobytes() + block.multiplicities[entries].tobytes()
-                    )
-                    found = known.get(key)
-                    if found is None:
-                        post = self[i]
-                        found = post.unseen_mass.interval(confidence)
-                        found += post.entropy().interval(confidence)
-                        if last - first <= 4:  # Only small rows repeat.
-                            known[key] = found
-                    ends[i] = found
-                    bar.update(1)
+            arguments = m, self._requested, self._common, bar.update, tail
+            found = row_means(self._rows.tallies(), *arguments)
+        means, (variance, *log_odds) = RowMeans(*found[:-3]), found[-3:]
+        self._require_unchanged(means.n, means.seen)
+        with np.errstate(all="ignore"):
+            unseen = LOGISTIC.forward(np.array(log_odds))
+        ends = np.column_stack([*unseen, *Entropy(means.entropy, variance, m).interval(confidence)])
+
+        # The rest need their full laws. Rows alike in all their moments are done once.
+        rest = np.flatnonzero(np.isnan(ends).any(axis=1) | (means.seen <= 1))
+        _, firsts, kinds = np.unique(found[:-2, rest], True, True, axis=1)
+        with progress(len(firsts), "Small rows", "row") as bar:
+            for i in rest[firsts]:
+                post = self[i]
+                ends[i] = post.unseen_mass.interval(confidence) + post.entropy().interval(
+                    confidence
+                )
+                bar.update(1)
+        ends[rest] = ends[rest[firsts]][kinds.ravel()]
         return ends
+
+    def _require_unchanged(self, n: FloatArray, seen: FloatArray) -> None:
+        if not np.array_equal([n, seen], [self._summaries.n, self._summaries.seen]):
+            raise ValueError("the matrix has changed since it was fitted")
 
     def probabilities(self) -> Smoothed:
         """The smoothed probabilities: sparse means of the seen cells, and one mean a row for its
@@ -174,8 +183,7 @@ class RowFits(Sequence[Posterior]):
         summaries = self._summaries
         counts = self._rows.to_csr()
         lengths = np.diff(counts.indptr)
-        if not np.array_equal([counts.sum(axis=1), lengths], [summaries.n, summaries.seen]):
-            raise ValueError("the matrix has changed since it was fitted")
+        self._require_unchanged(counts.sum(axis=1), lengths)
         means = np.repeat(summaries.base, lengths)
         means += counts.data
         means *= np.repeat(summaries.per_count, lengths)
