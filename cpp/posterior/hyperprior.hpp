@@ -8,41 +8,16 @@
 
 #include "multinomial/fisher.hpp"
 #include "posterior/marching.hpp"
+#include "posterior/tally.hpp"
 
 namespace overallprior::OVERALLPRIOR_ISA {
-
-// Distinct values, ascending, each with the weight it carries.
-using Tally = std::vector<std::pair<double, double>>;
-
-inline Tally merged(Tally entries) {
-  if (!std::ranges::is_sorted(entries)) std::ranges::sort(entries);
-  std::size_t kept = 0;
-  for (const auto& entry : entries) {
-    if (kept > 0 && entries[kept - 1].first == entry.first) {
-      entries[kept - 1].second += entry.second;
-    } else {
-      entries[kept++] = entry;
-    }
-  }
-  entries.resize(kept);
-  return entries;
-}
-
-// The values of table.*field over the tables that have at least `least_n` observations.
-inline Tally tally_of(Tables tables, double Table::* field, double least_n) {
-  Tally entries;
-  for (const Table& table : tables) {
-    if (table.n >= least_n) entries.emplace_back(table.*field, 1);
-  }
-  return merged(std::move(entries));
-}
 
 // (22), from the summed information of all the tables, or (24), at their mean size. Tables with
 // n < 2 say nothing of the strength; if there are no others, the prior is that of n = 2.
 class StrengthPrior {
  public:
   StrengthPrior(Tally sizes, double m, bool exact)
-      : sizes_(std::move(sizes)), m_(m), exact_(exact) {
+      : sizes_(condensed(std::move(sizes))), m_(m), exact_(exact) {
     if (sizes_.empty()) sizes_.emplace_back(2, 1);
     double tables = 0;
     for (const auto& [n, count] : sizes_) {

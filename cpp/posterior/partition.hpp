@@ -35,7 +35,8 @@ class PartitionLaw {
   };
 
   explicit PartitionLaw(Tables tables)
-      : sizes_(tally_of(tables, &Table::n, 2)), seen_(tally_of(tables, &Table::seen, 2)) {
+      : sizes_(condensed(tally_of(tables, &Table::n, 2))),
+        seen_(condensed(tally_of(tables, &Table::seen, 2))) {
     pool_repeats(tables);
     for (const auto& [seen, count] : seen_) all_seen_ += seen * count;
     for (const auto& [n, count] : sizes_) remainders_ += count * stirling_remainder(Vec(n)).get(0);
@@ -70,7 +71,6 @@ class PartitionLaw {
   }
   bool needs_origin() const { return twofold_; }
   double noise() const { return noise_; }
-  const Tally& seen() const { return seen_; }
   double all_seen() const { return all_seen_; }
   double all_repeated() const { return all_repeated_; }
 
@@ -149,8 +149,8 @@ class PartitionLaw {
     for (std::size_t i = 0; i < lanes; ++i) {
       sum = sum - Twofold(Vec(by_lane.high.get(i)), Vec(by_lane.low.get(i)));
     }
-    double steps = 0;
-    for (const auto& [seen, count] : seen_) steps += count * (seen - 1);
+    Twofold steps = 0.0;
+    for (const auto& [seen, count] : seen_) steps = steps + Twofold(count) * (seen - 1);
     return sum + log(d) * steps;
   }
 

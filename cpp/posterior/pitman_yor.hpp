@@ -51,7 +51,11 @@ class PitmanYorModel {
     };
   }
 
-  explicit PitmanYorModel(Tables tables) : tables_(tables), prior_(tables, false), law_(tables) {
+  explicit PitmanYorModel(Tables tables)
+      : tables_(tables),
+        prior_(tables, false),
+        law_(tables),
+        seen_(tally_of(tables, &Table::seen, 0)) {
     // d is about the share of the seen cells that are singletons; w then has to account for K.
     const double seen = law_.all_seen();
     guess_ = {{std::log((law_.all_repeated() + 1) / (seen + 2)), 2 / std::sqrt(seen + 4)},
@@ -70,13 +74,10 @@ class PitmanYorModel {
   // The values of z at which some table's unseen weight meets its cap.
   std::vector<double> strength_breaks(double gap) const {
     std::vector<double> breaks;
-    const auto add = [&](double seen) {
+    for (const auto& [seen, count] : seen_) {
       const double w = capping_strength(tables_[0].m, seen, gap);
       if (w > 0 && w < 1e100) breaks.push_back(std::log(w));
-    };
-    for (const auto& [seen, count] : law_.seen()) add(seen);
-    if (tables_.size() > 1 || tables_[0].seen == 0) add(0);
-    if (tables_.size() > 1 || tables_[0].seen == 1) add(1);
+    }
     return breaks;
   }
 
@@ -101,6 +102,7 @@ class PitmanYorModel {
   Tables tables_;
   StrengthPrior prior_;
   PartitionLaw law_;
+  Tally seen_;
   JointPeak guess_;
 };
 

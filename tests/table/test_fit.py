@@ -216,3 +216,37 @@ def test_the_marginal_likelihood_is_nan_outside_its_domain():
     with pytest.warns(RuntimeWarning, match="invalid value"):
         values = op.log_marginal_likelihood([0, -1, math.inf, math.nan, 1], [1, 1])
     assert values == approx([math.nan] * 4 + [math.log(1 / 3)], nan_ok=True)
+
+
+@pytest.mark.parametrize("scale", [10**8, 10**13])
+def test_a_spike_under_heavy_tails_keeps_its_digits(scale):
+    frequencies = {1: 60 * scale, 2: 9 * scale, 3: 4 * scale, 40: scale}
+    post = fit_frequencies(frequencies, math.inf, "heavy-tailed")
+    n, seen, gamma = post.counts.n, post.counts.seen, mpmath.loggamma
+
+    def log_density(d, relative_w):
+        w = relative_w * scale
+        value = (seen - 1) * mpmath.log(d) + gamma(w / d + seen - 1) - gamma(w / d)
+        value += sum(f * (gamma(x - d) - gamma(1 - d)) for x, f in frequencies.items())
+        return value - gamma(w - d + n) + gamma(w - d + 1) - mpmath.log(w * (w + n) ** 3) / 2
+
+    with mpmath.workdps(60):
+        point = mpmath.matrix([post.discount.mean(), post.strength.median() / scale])
+        for _ in range(3):
+            d0, d1, d00, d01, d11 = (
+                mpmath.diff(log_density, list(point), orders)
+                for orders in ((1, 0), (0, 1), (2, 0), (1, 1), (0, 2))
+            )
+            covariance = -(mpmath.matrix([[d00, d01], [d01, d11]]) ** -1)
+            point += covariance * mpmath.matrix([d0, d1])
+    assert post.discount.mean() == approx(float(point[0]), rel=1e-8)
+    assert post.discount.std() == approx(float(covariance[0, 0]) ** 0.5, rel=1e-6)
+    assert post.strength.std() == approx(scale * float(covariance[1, 1]) ** 0.5, rel=1e-6)
+
+
+@pytest.mark.parametrize("prior", ["hierarchical", "heavy-tailed"])
+def test_a_sea_of_singletons_scales_like_a_small_one(prior):
+    medians = [fit_frequencies({1: n}, math.inf, prior).strength.median() for n in (10**7, 10**14)]
+    # Under heavy tails log(1 - d) is spread evenly down to -log n, and w is about n² (1 - d).
+    power = 2 if prior == "hierarchical" else 1.5
+    assert math.log10(medians[1] / medians[0]) == approx(7 * power, abs=0.02)

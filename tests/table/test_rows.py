@@ -149,3 +149,28 @@ def test_a_dask_array_gives_the_in_memory_result(matrix, shared, dask_client):
     assert (lazy.probabilities().seen != eager.probabilities().seen).nnz == 0
     split = op.fit_rows(da.from_array(matrix, chunks=(4, 700)), shared=shared)
     pd.testing.assert_frame_equal(split.to_frame(), eager.to_frame(), check_exact=True)
+
+
+@pytest.mark.parametrize("prior", ["hierarchical", "heavy-tailed"])
+def test_rows_of_many_sizes_share_as_the_sum_of_their_likelihoods_says(prior):
+    rng = np.random.default_rng(4)
+    zipf = 1 / np.arange(1, 3001)
+    matrix = np.array([rng.multinomial(n, zipf / zipf.sum()) for n in range(100, 700, 2)])
+    post = op.fit_rows(matrix, prior, shared=True)[0]
+    n, seen, gamma = matrix.sum(1), np.count_nonzero(matrix, axis=1), special.gammaln
+    strength = np.geomspace(*post.strength.interval(1 - 1e-12), 41)[:, None]
+    if prior == "hierarchical":
+        a = strength / 3000
+        log_density = sum(op.log_marginal_likelihood(a, row) for row in matrix)
+        log_density += 0.5 * np.log(op.fisher_information(a, 3000, n).sum(1, keepdims=True))
+    else:
+        d, w = np.linspace(*post.discount.interval(1 - 1e-12), 41), strength
+        x, cells = np.unique(matrix[matrix > 0], return_counts=True)
+        log_density = cells @ (gamma(x[:, None] - d) - gamma(1 - d))
+        log_density = log_density - 0.5 * np.log(w * (w + n.mean()) ** 3)
+        for size, k in zip(n, seen, strict=True):
+            log_density += (k - 1) * np.log(d) + gamma(w / d + k - 1) - gamma(w / d)
+            log_density -= gamma(w - d + size) - gamma(w - d + 1)
+    weights = special.softmax(log_density + np.log(strength))
+    density = weights.sum(1) / (strength[:, 0] * math.log(strength[1, 0] / strength[0, 0]))
+    assert post.strength.pdf(strength[15:25, 0]) == approx(density[15:25], rel=1e-6)
