@@ -81,19 +81,18 @@ class PitmanYorModel {
     return breaks;
   }
 
-  // Integrating over w rounds the cap's kink, but only over the spread of w/K.
-  std::vector<double> gap_breaks(const Peak& strength) const {
-    std::vector<double> breaks;
-    const Table& table = tables_[0];
-    if (tables_.size() > 1 || table.seen < 2 || table.empty() == 0) return breaks;
-    for (const double widths : {-HUGE_VAL, -2.5, 0.0, 2.0}) {
-      const double w = std::exp(strength.at + widths * strength.width);
-      const double discount = (table.empty() - w) / (table.seen - 1);
-      if (discount > 0 && discount < 1) breaks.push_back(std::log1p(-discount));
-    }
-    return breaks;
+  // How many widths the cap lies above the peak of the line at y. Rows that share their
+  // hyperparameters have a cap each, and none is singled out.
+  double headroom(double log_gap, const Peak& strength) const {
+    if (tables_.size() > 1) return 1e3;
+    const double w = capping_strength(tables_[0].m, tables_[0].seen, std::exp(log_gap));
+    return w > 0 ? std::clamp((std::log(w) - strength.at) / strength.width, -1e3, 1e3) : -1e3;
   }
 
+  // With few repeats the mass follows a long ridge, along which cells' means change by a factor n.
+  bool has_ridge() const {
+    return law_.all_repeated() < 30 && law_.all_seen() > 15 * (law_.all_repeated() + 1);
+  }
   const JointPeak& guess() const { return guess_; }
   double noise() const { return law_.noise(); }
   double log_origin() const { return law_.origin(); }

@@ -32,25 +32,21 @@ class PitmanYorQuadrature {
     top_ = climb_line(make_line_, inside, strength_);
     central_strength_ = strength_;
 
-    const std::vector<double> breaks = model_.gap_breaks(strength_);
     // Only the integral over y is needed, which is far more accurate than the interpolant.
     Layout layout{
         .accuracy = {accuracy_.depth, accuracy_.error, accuracy_.everywhere ? 1e-5 : 1e-2, false},
         .noise = model_.noise(),
-        .bound = 0,
-        .breaks = breaks};
+        .bound = 0};
     if (resolve_conditional) layout.widest = 4 * conditional_width(inside, 0.25 * gap.width);
     panels_.reserve(64);
-    if (const RootRule rule(gap);
-        !rule.starts_at_zero() && rule.upper() < 0 && suits(rule, breaks)) {
-      Panel outer;
-      rule.place(outer);
-      fill(outer, 1, 0);
-      if (rule.judge(outer, accuracy_.error, 0).trusted) return std::move(panels_);
-      reject();
-    }
+    headrooms_.reserve(64);
     std::vector<Panel> outer;
-    march(*this, gap, layout, outer);
+    if (!try_root_rule(gap)) march(*this, gap, layout, outer);
+    if (const std::vector<double> breaks = cap_crossings(); !breaks.empty()) {
+      panels_.clear();
+      layout.breaks = breaks;
+      march(*this, gap, layout, outer);
+    }
     return std::move(panels_);
   }
 
@@ -88,6 +84,7 @@ class PitmanYorQuadrature {
       const double y = outer.nodes[i];
       const std::size_t first = panels_.size();
       outer.log_density[i] = integrate_line(y);
+      headrooms_.emplace_back(y, model_.headroom(y, strength_));
       const double gap = std::exp(y);
       const double log_weight = std::log(outer.weights[i]);
       for (Panel& panel : std::span(panels_).subspan(first)) {
@@ -101,6 +98,41 @@ class PitmanYorQuadrature {
   void reject() { panels_.resize(accepted_); }
 
  private:
+  bool try_root_rule(const Peak& gap) {
+    const RootRule rule(gap);
+    if (rule.starts_at_zero() || rule.upper() >= 0 || !suits(rule, {})) return false;
+    Panel outer;
+    rule.place(outer);
+    fill(outer, 1, 0);
+    if (rule.judge(outer, accuracy_.error, 0).trusted) return true;
+    reject();
+    return false;
+  }
+
+  // Integrating over w rounds the kink that the cap puts in every summary, but only over the width
+  // of a line. Where the lines pass through the cap faster than their spacing shows, panels in y
+  // must end before, at and after it.
+  std::vector<double> cap_crossings() {
+    std::ranges::sort(headrooms_);
+    std::vector<double> crossings;
+    for (std::size_t i = 1; i < headrooms_.size(); ++i) {
+      const auto [left, left_room] = headrooms_[i - 1];
+      const auto [right, right_room] = headrooms_[i];
+      if (std::abs(right_room - left_room) < 0.5) continue;
+      for (const double level : {-999.0, -2.5, 0.0, 2.5}) {
+        if ((left_room < level) == (right_room < level)) continue;
+        double inner = left, outer = right;
+        for (int halving = 0; halving < 14; ++halving) {
+          const double y = 0.5 * (inner + outer);
+          climb_line(make_line_, y, strength_);
+          ((model_.headroom(y, strength_) < level) == (left_room < level) ? inner : outer) = y;
+        }
+        crossings.push_back(inner);
+      }
+    }
+    return crossings;
+  }
+
   bool suits(const RootRule& rule, std::span<const double> breaks) const {
     return !accuracy_.everywhere && std::ranges::none_of(breaks, [&](double point) {
       return point < rule.upper() && point > rule.lower();
@@ -119,6 +151,7 @@ class PitmanYorQuadrature {
   Peak strength_, central_strength_;
   double top_ = -HUGE_VAL;
   std::vector<Panel> panels_;
+  std::vector<std::pair<double, double>> headrooms_;  // y, and the headroom of its line
   std::size_t accepted_ = 0;
 };
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
-from scipy import stats
+from scipy import special, stats
 
 import overallprior as op
 from overallprior._core import posterior as native
@@ -216,6 +216,13 @@ def test_the_marginal_likelihood_is_nan_outside_its_domain():
     with pytest.warns(RuntimeWarning, match="invalid value"):
         values = op.log_marginal_likelihood([0, -1, math.inf, math.nan, 1], [1, 1])
     assert values == approx([math.nan] * 4 + [math.log(1 / 3)], nan_ok=True)
+
+
+def test_the_cap_is_resolved_where_a_ridge_passes_through_it():
+    post = fit_frequencies({1: 76_397_750, 2: 1741}, 34 * 10**9, "heavy-tailed")
+    law = post.given_count(2)
+    levels, weights = special.roots_legendre(400)
+    assert law.mean() == approx(weights @ law.ppf((levels + 1) / 2) / 2, rel=1e-4, abs=0)
 
 
 @pytest.mark.parametrize("scale", [10**8, 10**13])
