@@ -85,12 +85,18 @@ struct PanelProfile {
     NodeValues values = panel.log_density;
     for (double& value : values) value -= top;
     const NodeValues between = add_product({}, values, panel_rule.to_lobatto);
-    Vec gauss(0.0), lobatto(0.0);
+    Vec mass(0.0), mass_error(0.0), moment_error(0.0);
     for (std::size_t i = 0; i < panel_nodes; i += lanes) {
-      gauss = fma(load(&panel_rule.weights[i]), vexp(load(&values[i])), gauss);
-      lobatto = fma(load(&panel_rule.lobatto_weights[i]), vexp(load(&between[i])), lobatto);
+      const Vec gauss = load(&panel_rule.weights[i]) * vexp(load(&values[i]));
+      const Vec lobatto = load(&panel_rule.lobatto_weights[i]) * vexp(load(&between[i]));
+      mass += gauss;
+      mass_error += lobatto - gauss;
+      moment_error +=
+          lobatto * load(&panel_rule.lobatto_nodes[i]) - gauss * load(&panel_rule.nodes[i]);
     }
-    error = std::abs(reduce_add(lobatto - gauss) / reduce_add(gauss));
+    // Either difference may vanish by chance, but not both.
+    error = std::max(std::abs(reduce_add(mass_error)), 0.25 * std::abs(reduce_add(moment_error))) /
+            reduce_add(mass);
     range = -std::min(between.front(), between.back());
     roughness = std::abs(dot(values, panel_rule.coefficient[panel_nodes - 1])) +
                 std::abs(dot(values, panel_rule.coefficient[panel_nodes - 2]));

@@ -18,7 +18,7 @@ struct PanelRule {
   NodeMatrix integral{};     // [j][i]: value j -> its integral from -1 to node i
   // The 16-point Lobatto rule, whose error has the other sign and is a few times larger.
   NodeMatrix to_lobatto{};  // [j][i]: value j -> the interpolant at Lobatto node i
-  NodeValues lobatto_weights{};
+  NodeValues lobatto_nodes{}, lobatto_weights{};
 };
 
 consteval std::array<double, panel_nodes + 1> legendre_polynomials(double x) {
@@ -44,6 +44,7 @@ consteval PanelRule make_panel_rule() {
     for (int step = 0; step < 10; ++step) {
       const auto& p = at_lobatto[j] = legendre_polynomials(x);
       x -= (x * p[size - 1] - p[size - 2]) / (size * p[size - 1]);
+      rule.lobatto_nodes[j] = x;
       rule.lobatto_weights[j] = 2 / (size * (size - 1) * p[size - 1] * p[size - 1]);
     }
   }

@@ -4,8 +4,8 @@
 // less the factor Π Γ(x)/Γ(n).
 //
 // Its terms are of size K log n and change by about 1 across the posterior. Where their rounding
-// would pass 2e-7, from about 2e7 seen cells on, they are summed in twofold precision and measured
-// from their value at an origin near the peak.
+// would pass 2e-7, from about 2e7 seen cells on (sooner for the wide posterior of singletons), they
+// are summed in twofold precision and measured from their value at an origin near the peak.
 #pragma once
 
 #include <cmath>
@@ -41,7 +41,7 @@ class PartitionLaw {
     for (const auto& [seen, count] : seen_) all_seen_ += seen * count;
     for (const auto& [n, count] : sizes_) remainders_ += count * stirling_remainder(Vec(n)).get(0);
     if (!sizes_.empty()) noise_ = 2e-16 * all_seen_ * (20 + std::log(sizes_.back().first));
-    twofold_ = noise_ > 2e-7;
+    twofold_ = noise_ > (all_repeated_ < 1e-3 * all_seen_ ? 5e-9 : 2e-7);
     if (twofold_) noise_ = 4e-14 * std::sqrt(all_seen_);  // from rounding the arguments
   }
 

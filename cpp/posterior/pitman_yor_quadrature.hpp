@@ -32,11 +32,11 @@ class PitmanYorQuadrature {
     top_ = climb_line(make_line_, inside, strength_);
     central_strength_ = strength_;
 
-    // Only the integral over y is needed, which is far more accurate than the interpolant.
-    Layout layout{
-        .accuracy = {accuracy_.depth, accuracy_.error, accuracy_.everywhere ? 1e-5 : 1e-2, false},
-        .noise = model_.noise(),
-        .bound = 0};
+    // No interpolant in y is needed. Entropy changes faster in y than in z, so the error is less.
+    Layout layout{.accuracy = {accuracy_.depth, 0.3 * accuracy_.error,
+                               accuracy_.everywhere ? 1e-5 : 1e-2, false},
+                  .noise = model_.noise(),
+                  .bound = 0};
     if (resolve_conditional) layout.widest = 4 * conditional_width(inside, 0.25 * gap.width);
     panels_.reserve(64);
     headrooms_.reserve(64);
@@ -59,7 +59,7 @@ class PitmanYorQuadrature {
     if (!accuracy_.everywhere) {  // A light line needs fewer digits.
       const double deficit = std::max(top_ - line.log_density(Vec(strength_.at)).get(0), 0.0);
       layout.accuracy.depth = std::max(accuracy_.depth - 0.8 * deficit, 8.0);
-      layout.accuracy.error = std::min(accuracy_.error * std::exp(0.7 * deficit), 1e-4);
+      layout.accuracy.error = std::min(accuracy_.error * std::exp(0.55 * deficit), 1e-4);
     }
     const std::size_t first = panels_.size();
     if (const RootRule rule(strength_); suits(rule, breaks)) {

@@ -16,7 +16,7 @@ namespace {
 
 // Moments come out within 1e-9 for the Dirichlet and 1e-6 for heavy tails.
 constexpr Accuracy dirichlet_moments{23, 3e-10, 1e-6, false};
-constexpr Accuracy heavy_moments{19, 6e-8, 1e-3, false};
+constexpr Accuracy heavy_moments{19, 1e-7, 1e-3, false};
 constexpr Accuracy ridge_moments{30, 1e-8, 1e-3, false};
 constexpr Accuracy dirichlet_tails{52, 1e-11, 1e-10, true};
 constexpr Accuracy heavy_tails{46, 1e-8, 1e-7, true};
