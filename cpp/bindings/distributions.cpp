@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <string>
 
+#include "mixture/beta.hpp"
 #include "mixture/marginal.hpp"
 #include "quadrature/law.hpp"
+#include "runtime/dispatch.hpp"
+#include "runtime/threads.hpp"
 
 namespace overallprior {
 namespace {
@@ -152,6 +155,23 @@ Doubles answer(Marginals& marginals, Query query, const Array<std::int64_t>& sta
   return result;
 }
 
+Doubles answer_betas(Query query, const Doubles& alpha, const Doubles& beta, const Doubles& theta) {
+  if (alpha.size() != theta.size() || beta.size() != theta.size()) {
+    throw py::value_error("the shapes and the points differ in length");
+  }
+  Doubles result = shaped_like(theta);
+  const auto out = mutable_view(result);
+  {
+    const py::gil_scoped_release unlocked;
+    parallel_for(out.size(), 8192, [&](std::size_t begin, std::size_t end) {
+      dispatch<mixture::BetaKernels>().answer(query, alpha.data() + begin, beta.data() + begin,
+                                              theta.data() + begin,
+                                              out.subspan(begin, end - begin));
+    });
+  }
+  return result;
+}
+
 // Calls fill on `rows` rows with one column for each mixture.
 template <class Fill>
 Doubles for_each_mixture(const Marginals& marginals, std::size_t rows, Fill fill) {
@@ -184,6 +204,7 @@ void register_mixture(py::module_& module) {
           self.moments(out.first(self.size()), out.last(self.size()));
         });
       });
+  module.def("answer_betas", &answer_betas);
   module.def("marginals", &make_marginals);
 }
 

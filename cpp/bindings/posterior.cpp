@@ -107,6 +107,15 @@ NewCounts new_counts(const Doubles& old, const Doubles& fresh, const Doubles& ce
   return {view(old), view(fresh), view(cells)};
 }
 
+// A row for each component: the mean and the variance.
+Doubles entropy_of_each(const TableMixture& self) {
+  std::vector<Moments> found;
+  for (std::size_t i = 0; i < self.mixture.size(); ++i) {
+    found.push_back(kernels().entropy(self.data->tables[0], self.mixture.component(i), true));
+  }
+  return Doubles({found.size(), std::size_t{2}}, &found[0].mean);
+}
+
 // Shaped (counts, ends, probabilities).
 Doubles quantiles(const TableMixture& self, const TableMixture& fine, const Doubles& counts,
                   mixture::Query query, const Doubles& probabilities) {
@@ -138,6 +147,7 @@ void register_mixture(py::module_& module) {
                                    as_array(mixture.unseen), as_array(mixture.spread_weight),
                                    spread);
            })
+      .def("entropy_of_each", &entropy_of_each)
       .def("quantiles", &quantiles)
       .def(
           "entropy",

@@ -47,18 +47,16 @@ struct AtAnchor {
   Vec peak, fall, slope;
 };
 
-inline AtAnchor at_anchor(const Anchor& anchor, Vec alpha, Vec beta) {
+inline AtAnchor at_anchor(Vec theta, Vec complement, Vec alpha, Vec beta) {
   const Vec sum = alpha + beta;
-  const Vec slope = product_difference(alpha, Vec(anchor.complement), beta, Vec(anchor.theta));
+  const Vec slope = product_difference(alpha, complement, beta, theta);
   const auto deviance = [](Vec shape, Vec expected, Vec surplus) {
     const Vec safe = max(shape, 1e-100 * expected);
     return safe * log_gap(expected / safe, surplus / safe);
   };
-  return {
-      0.5 * vlog(min(alpha, beta) * (max(alpha, beta) / sum)) - half_log_two_pi +
-          stirling_remainder(sum) - stirling_remainder(alpha) - stirling_remainder(beta),
-      deviance(alpha, sum * anchor.theta, -slope) + deviance(beta, sum * anchor.complement, slope),
-      slope};
+  return {0.5 * vlog(min(alpha, beta) * (max(alpha, beta) / sum)) - half_log_two_pi +
+              stirling_remainder(sum) - stirling_remainder(alpha) - stirling_remainder(beta),
+          deviance(alpha, sum * theta, -slope) + deviance(beta, sum * complement, slope), slope};
 }
 
 }  // namespace overallprior::OVERALLPRIOR_ISA

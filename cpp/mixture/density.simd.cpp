@@ -71,7 +71,7 @@ struct Node {
     Vec highest(-infinity);
     for (std::size_t i = 0; i < order; i += lanes) {
       const Vec a = load(&alpha[i]), b = load(&beta[i]), log_weight = load(&log_weights[i]);
-      const auto [peak, fall, slope] = at_anchor(anchor, a, b);
+      const auto [peak, fall, slope] = at_anchor(anchor.theta, anchor.complement, a, b);
       store(log_weight + peak - fall, &constant[i]);
       store(centred ? slope : a, &first[i]);
       store(centred ? a + b : b, &second[i]);

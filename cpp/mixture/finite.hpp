@@ -1,4 +1,4 @@
-// A few tail probabilities or quantiles of a finite mixture of betas, with no table.
+// A few quantiles of a finite mixture of betas, with no table.
 #pragma once
 
 #include "mixture/mixing.hpp"
@@ -7,6 +7,8 @@ namespace overallprior::mixture {
 
 // Quantiles come back as log odds. An interval has two for each tail probability.
 enum class Query { log_density, log_below, log_above, quantile_below, quantile_above, interval };
+
+constexpr bool is_quantile(Query query) { return query >= Query::quantile_below; }
 
 struct Betas {
   std::vector<double> log_weight, alpha, beta;
@@ -20,7 +22,7 @@ struct FiniteMixture {
 };
 
 struct FiniteKernels {
-  // Lays `out` out as Marginal::answer does, with NaN wherever the method cannot vouch for itself.
+  // Quantiles, laid out as by Marginal::answer. NaN wherever the method cannot vouch for itself.
   void (*answer)(const FiniteMixture&, Offsets, Query, std::span<const double> points,
                  std::span<double> out);
 };

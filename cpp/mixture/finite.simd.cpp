@@ -53,7 +53,8 @@ class FiniteLaw {
         slack_(std::cbrt(std::max(1e10 * tolerance, 1.0))),
         constants_(betas.alpha.size()) {
     for (std::size_t i = 0, size = constants_.size(); i < size; i += lanes) {
-      const AtAnchor at = at_anchor(anchor, load(&betas.alpha[i], size - i) + offsets.alpha,
+      const AtAnchor at = at_anchor(anchor.theta, anchor.complement,
+                                    load(&betas.alpha[i], size - i) + offsets.alpha,
                                     load(&betas.beta[i], size - i) + offsets.beta);
       store(load(&betas.log_weight[i], size - i) + at.peak - at.fall, &constants_[i], size - i);
     }
@@ -156,18 +157,6 @@ class Solver {
     skew_ = (variances.get(1) - variances.get(0)) / deviation_;
   }
 
-  [[nodiscard]] double log_tail(double theta, double side) const {
-    const double at = std::log(theta / (1 - theta) / odds_);
-    const double outward = at < mean_ ? -1 : 1;
-    double length = deviation_ / (0.8 + 0.8 * std::abs(at - mean_) / deviation_);
-    for (int attempt = 0; attempt < 4 && length > 0; ++attempt) {
-      const Tail found = law_.tail(at, outward, length);
-      if (found.resolved) return outward == side ? std::log(found.mass) : std::log1p(-found.mass);
-      length = found.length;
-    }
-    return not_a_number;
-  }
-
   double quantile(double probability, double side) {
     if (probability > 0.5) return quantile(1 - probability, -side);
     const bool mixed = !mixture_.finer.alpha.empty();
@@ -222,13 +211,11 @@ void answer(const FiniteMixture& mixture, Offsets offsets, Query query,
   const double beta = betas.beta[heaviest] + offsets.beta;
   // Outside these bounds rounding, or the two scales of a tiny shape, would defeat the rule.
   const auto [smaller, larger] = std::minmax(alpha, beta);
-  if (query == Query::log_density || !(smaller > 0.1 && smaller < 1e16 && larger < 1e80)) return;
+  if (!(smaller > 0.1 && smaller < 1e16 && larger < 1e80)) return;
   if (has_spikes(mixture, offsets, alpha, beta)) return;
   Solver solver(mixture, offsets, alpha, beta);
-  const double side = query == Query::log_above || query == Query::quantile_above ? 1 : -1;
-  const bool inverse = query != Query::log_below && query != Query::log_above;
   for (std::size_t i = 0; i < points.size(); ++i) {
-    out[i] = inverse ? solver.quantile(points[i], side) : solver.log_tail(points[i], side);
+    out[i] = solver.quantile(points[i], query == Query::quantile_above ? 1 : -1);
     if (query == Query::interval) out[points.size() + i] = solver.quantile(points[i], 1);
   }
 }

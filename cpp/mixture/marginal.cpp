@@ -16,7 +16,7 @@ using quadrature::Side;
 constexpr double first_depth = 36;           // enough for a 99.9 % interval
 constexpr double farthest_log_odds = 5e306;  // beyond lie the shapes too small to represent
 constexpr std::size_t most_kept = 2048;
-constexpr std::size_t few_points = 16;  // more repay the making of a table
+constexpr std::size_t few_points = 64;  // more repay the making of a table
 
 // Centres the frame on the heaviest beta, and stretches it over the betas' widths and places.
 Frame choose_frame(const Mixing& mixing, Offsets offsets) {
@@ -94,8 +94,7 @@ double Marginal::log_jacobian(double u) const {
 
 void Marginal::answer(Query query, std::span<const double> points, std::span<double> out) {
   const quadrature::LogDensity log_density = density();
-  if (query == Query::quantile_below || query == Query::quantile_above ||
-      query == Query::interval) {
+  if (is_quantile(query)) {
     if (query != Query::quantile_above) {
       law_.quantiles(log_density, Side::lower, points, out.first(points.size()));
     }
@@ -176,7 +175,7 @@ void Marginals::answer(Query query, std::span<const std::int64_t> starts,
       if (count == 0) continue;
       const auto asked = points.subspan(first, count);
       const auto answers = out.subspan(each * first, each * count);
-      if (!lone_.betas.alpha.empty() && count <= few_points) {
+      if (!lone_.betas.alpha.empty() && is_quantile(query) && count <= few_points) {
         dispatch<FiniteKernels>().answer(lone_, offsets_[i], query, asked, answers);
         if (std::ranges::none_of(answers, [](double x) { return std::isnan(x); })) continue;
       }

@@ -182,9 +182,10 @@ double Mixing::edge_mode(Offsets offsets) const {
   if (std::min(least_near, least_far) < 0) return -sign * infinity;
   double near_sum = 0;
   double far_sum = 0;
+  double weight_sum = 0;
   const double scale = 1 + std::max(betas.front().near, betas.front().far);
   const auto sum_at = [&](double odds) {
-    near_sum = far_sum = 0;
+    near_sum = far_sum = weight_sum = 0;
     for (auto [log_weight, near, far] : betas) {
       if (sign < 0) std::swap(near, far);
       // The log of θ^near (1 - θ)^far / (B(1 + near, 1 + far) (1 + far)).
@@ -192,6 +193,7 @@ double Mixing::edge_mode(Offsets offsets) const {
       const double local =
           odds > 0 ? near * (std::log(odds) + gammas) - (near + far) * std::log1p(odds) : 0;
       const double weight = std::exp(log_weight + local) * ((1 + far) / scale);
+      weight_sum += weight;
       near_sum += weight * near;
       far_sum += weight * (far / scale);
     }
@@ -200,7 +202,8 @@ double Mixing::edge_mode(Offsets offsets) const {
   double odds = sum_at(0);
   if (odds > 3e-4 / scale) return quadrature::not_a_number;
   for (int step = 0; step < 3; ++step) odds = sum_at(odds);
-  return sign * std::log(odds);
+  // A far tail of great strengths makes the odds small too, though no shape is near 1.
+  return near_sum <= 1e-3 * weight_sum ? sign * std::log(odds) : quadrature::not_a_number;
 }
 
 }  // namespace overallprior::mixture

@@ -23,14 +23,14 @@ class DirichletMultinomial {
       : n_(n), total_(total), p_(n / (n + total)), q_(total / (n + total)) {}
 
   // The factor of a cell that holds `count` > 0, divided by its weight, which may be 0.
-  Vec log_cell_per_weight(double count, Vec weight) const {
+  Vec log_cell_per_weight(Vec count, Vec weight) const {
     weight = max(weight, Vec(1e-30));  // The limit at 0 is reached to rounding.
     const Vec sum = weight + count;
     const Vec excess = weight * p_ - count * q_;
     const Vec deviances = count * log_gap(sum * p_ / count, excess / count) +
                           weight * log_gap(sum * q_ / weight, -excess / weight);
     return -deviances - 0.5 * vlog(2 * std::numbers::pi * count * sum) - 0.5 * vlog(weight) +
-           stirling_remainder(sum) - stirling_remainder(weight) - stirling_remainder(Vec(count));
+           stirling_remainder(sum) - stirling_remainder(weight) - stirling_remainder(count);
   }
 
   Vec log_cell(double count, Vec weight) const {
@@ -50,11 +50,28 @@ class DirichletMultinomial {
   Vec total_, p_, q_;
 };
 
+// The seen cells' factors for one a, with the lanes spread over the counts.
+[[gnu::flatten]] inline double log_cells_per_weight(const Table& table, double a, double v) {
+  const DirichletMultinomial law(table.n, v);
+  Vec sum(0.0);
+  for (std::size_t i = 0; i < table.size(); i += lanes) {
+    std::array<double, lanes> counts{}, cells{};
+    for (std::size_t k = 0; k < lanes; ++k) {
+      counts[k] = table.count(std::min(i + k, table.size() - 1));
+      cells[k] = i + k < table.size() ? table.cells_with(i + k) : 0;
+    }
+    sum += load(cells.data()) * law.log_cell_per_weight(load(counts.data()), a);
+  }
+  return reduce_add(sum);
+}
+
 // The log of (3) times m^K, which has a limit at m = inf. Needs n > 0 and v in [1e-270, 1e270].
-inline Vec log_scaled_likelihood(const Table& table, Vec a, Vec v, Vec log_v) {
+[[gnu::flatten]] inline Vec log_scaled_likelihood(const Table& table, Vec a, Vec v, Vec log_v) {
   const DirichletMultinomial law(table.n, v);
   Vec sum = (table.seen - 1) * log_v + law.log_empty_cells(v * table.empty_share()) -
             law.log_divisor_per_weight();
+  if (all(v == v.get(0) && a == a.get(0)))
+    return sum + log_cells_per_weight(table, a.get(0), v.get(0));
   for (std::size_t i = 0; i < table.size(); ++i) {
     sum += table.cells_with(i) * law.log_cell_per_weight(table.count(i), a);
   }

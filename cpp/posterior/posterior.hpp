@@ -50,6 +50,11 @@ struct Mixture {
   std::vector<std::vector<double>> spread;
 
   std::size_t size() const { return weight.size(); }
+  Mixture component(std::size_t i) const {
+    Mixture alone{base, {1}, {shift[i]}, {unseen[i]}, spread_weight, {}};
+    for (const auto& values : spread) alone.spread.push_back({values[i]});
+    return alone;
+  }
 };
 
 // The shift and the unseen weight across one panel, as intercept + slope * e^z.

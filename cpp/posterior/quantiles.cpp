@@ -37,7 +37,7 @@ void cell_quantiles(const Table& table, const Mixture& coarse, const Mixture& fi
   std::ranges::fill(out, quadrature::not_a_number);
   parallel_for(rows, 16, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
-      if (!unseen && counts[i] == 0) continue;
+      if (!unseen && counts[i] + coarse.base < 0) continue;
       const double own = unseen ? 0 : counts[i] + coarse.base;
       dispatch<mixture::FiniteKernels>().answer(
           law, {own, table.n + coarse.base * table.seen - own}, query, probabilities,

@@ -47,3 +47,6 @@ class Marginals:
 def marginals(
     table: FloatArray, cells: float, alpha_offsets: FloatArray, beta_offsets: FloatArray, /
 ) -> tuple[Marginals, IntArray]: ...
+def answer_betas(
+    query: Query, alpha: FloatArray, beta: FloatArray, theta: FloatArray, /
+) -> FloatArray: ...

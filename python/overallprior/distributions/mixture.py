@@ -26,7 +26,8 @@ class MixingPanels(NamedTuple):
     log_density: FloatArray
 
 
-_ONE_PANEL = MixingPanels(np.zeros(1), np.ones(1), np.zeros((1, 16)))
+# One flat panel on [0, 1] that adds nothing to the shapes.
+_ONE_PANEL = np.eye(1, 38, 1)
 
 
 class BetaMixture(Distribution):
@@ -74,10 +75,10 @@ class BetaMixture(Distribution):
             _check_shape(name, offset, line, np.exp(table[:, :2]))
         self._table, self._cells, self._offsets = table, float(cells), (dx, dy)
 
-    @classmethod
-    def single(cls, alpha: ArrayLike, beta: ArrayLike) -> "BetaMixture":
+    @staticmethod
+    def single(alpha: ArrayLike, beta: ArrayLike) -> "BetaMixture":
         """Beta(alpha, beta), for shapes from 1e-300 to 1e300 that broadcast together."""
-        return cls(_ONE_PANEL, 0.0, 0.0, (alpha, beta))
+        return _Beta(alpha, beta)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -151,6 +152,39 @@ class BetaMixture(Distribution):
     def __reduce__(self) -> tuple[object, ...]:
         state = {"_table": self._table, "_cells": self._cells, "_offsets": self._offsets}
         return _restore, (state,)
+
+
+class _Beta(BetaMixture):
+    """With nothing mixed, formulas serve for most answers."""
+
+    def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
+        a, b = np.broadcast_arrays(np.array(alpha, dtype=float), np.array(beta, dtype=float))
+        if not ((np.minimum(a, b) > 0) & (np.maximum(a, b) < math.inf)).all():
+            for name, shape in (("alpha", a), ("beta", b)):
+                _check_shape(name, shape, np.zeros((1, 2)), np.ones((1, 2)))
+        self._table, self._cells, self._offsets = _ONE_PANEL, 1.0, (a, b)
+
+    def _answer(self, query: _core.Query, points: FloatArray) -> FloatArray:
+        if query not in (_Query.log_density, _Query.log_below, _Query.log_above):
+            return super()._answer(query, points)
+        a, b, x = np.broadcast_arrays(*self._offsets, points)
+        found = _core.answer_betas(query, a, b, x)
+        rest = np.isnan(found)
+        if rest.any():
+            law = _Beta(a[rest], b[rest]) if self.shape else self
+            found[rest] = BetaMixture._answer(law, query, x[rest])[0]
+        return found[None]
+
+    def mode(self) -> Values:
+        a, b = self._offsets
+        with np.errstate(all="ignore"):
+            return plain(np.where(np.minimum(a, b) > 1, (a - 1) / ((a - 1) + (b - 1)), a > b))
+
+    def _draw(self, size: tuple[int, ...], rng: "np.random.Generator") -> ArrayLike:
+        return rng.beta(*self._offsets, size)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Beta, self._offsets
 
 
 def _restore(state: dict[str, object]) -> BetaMixture:

@@ -21,8 +21,8 @@ _FEW_QUANTILES = 8
 class Probability(Deferred):
     """The posterior probability of a cell seen `x` times, or with x=None of all empty cells.
 
-    Moments come from the mixture's components, and so do a few quantiles where they can. All else
-    comes from a `BetaMixture` over the hyperposterior's far-reaching panels, built when needed.
+    Moments and draws come from the mixture's components, and so do a few quantiles where they can.
+    The rest comes from a `BetaMixture` over the hyperposterior's panels, built when needed.
     """
 
     def __init__(self, mixture: Mixture, x: FloatArray | None) -> None:
@@ -64,6 +64,21 @@ class Probability(Deferred):
         found = self._direct(Query.interval, tail)
         return super()._interval(tail) if found is None else tuple(LOGISTIC.forward(found))
 
+    def _draw(self, size: tuple[int, ...], rng: "np.random.Generator") -> Values:
+        mixture, x = self._mixture, self._x
+        counts, heavy = mixture.counts, mixture.components.base < 0
+        drawn = mixture.draw_components(math.prod(size), rng)
+        shift, unseen, spread = (part.reshape(size) for part in drawn)
+        seen = counts.n + counts.seen * shift
+        if x is None:
+            return _draw_beta(rng, unseen, seen)
+        result = _draw_beta(rng, x + shift, (counts.n - x) + (counts.seen - 1) * shift + unseen)
+        if heavy and not x.all():
+            each = spread / mixture.empty
+            share = _draw_beta(rng, each, spread - each)
+            return np.where(x > 0, result, share * _draw_beta(rng, unseen, seen))
+        return result
+
     def _direct(self, query: Query, q: FloatArray) -> FloatArray | None:
         """A few quantiles as log odds, after an axis for interval ends. None for many."""
         mixture, x = self._mixture, self._x
@@ -75,26 +90,25 @@ class Probability(Deferred):
         if unsettled.all():
             return None
         if unsettled.any():
-            seen = unsettled & (distinct > 0)
-            if seen.any():
-                law = _seen_law(mixture, distinct[seen, None])
-                found[seen] = law._answer(query, q.ravel()).swapaxes(0, 1)
-            if distinct[0] == 0:
-                found[0] = _empty_cell_law(mixture)._answer(query, q.ravel())
+            if distinct[0] == 0 and mixture.components.base < 0:
+                found[0], unsettled[0] = _empty_cell_law(mixture)._answer(query, q.ravel()), False
+            if unsettled.any():
+                law = _count_law(mixture, distinct[unsettled, None])
+                found[unsettled] = law._answer(query, q.ravel()).swapaxes(0, 1)
         rows = 0 if x is None else distinct.searchsorted(x)
         return found.swapaxes(0, 1)[:, rows, np.arange(q.size).reshape(q.shape)]
 
     @cached_property
     def _laws(self) -> tuple[Distribution, ...]:
-        """One law; or that of the seen cells and that of an empty one, where `x` has both."""
+        """One law; or under heavy tails, where `x` has both, those of seen and of empty cells."""
         mixture, x = self._mixture, self._x
         if x is None:
             return (_unseen_law(mixture),)
-        if x.all():
-            return (_seen_law(mixture, x),)
+        if mixture.components.base == 0 or x.all():
+            return (_count_law(mixture, x),)
         if not x.shape:
             return (_empty_cell_law(mixture),)
-        seen = _seen_law(mixture, np.maximum(x, 1)) if x.any() else PointMass(x)
+        seen = _count_law(mixture, np.maximum(x, 1)) if x.any() else PointMass(x)
         return seen, _empty_cell_law(mixture)
 
     def _ask(self, method: str, *arguments: Any) -> Any:
@@ -104,6 +118,11 @@ class Probability(Deferred):
         if method == "_interval":
             return tuple(np.where(self._x > 0, *ends) for ends in zip(*answers, strict=True))
         return np.where(self._x > 0, *answers)
+
+
+def _draw_beta(rng: "np.random.Generator", a: FloatArray, b: FloatArray) -> FloatArray:
+    """Beta draws, where a shape may be 0 or have been rounded to it."""
+    return rng.beta(np.maximum(a, 1e-307), np.maximum(b, 1e-307))
 
 
 def _seen_moments(mixture: Mixture, x: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -173,7 +192,8 @@ def _mixing(table: FloatArray) -> MixingPanels:
     return MixingPanels(table[:, 0], table[:, 1], table[:, 6:])
 
 
-def _seen_law(mixture: Mixture, x: FloatArray) -> BetaMixture:
+def _count_law(mixture: Mixture, x: FloatArray) -> BetaMixture:
+    """Under heavy tails the counts must be positive."""
     counts, parts = mixture.counts, mixture.components
     own = x + parts.base
     left = counts.n + parts.base * counts.seen - own
@@ -194,16 +214,12 @@ def _unseen_law(mixture: Mixture) -> BetaMixture:
 
 
 def _empty_cell_law(mixture: Mixture) -> BetaMixture:
-    counts, parts, source = mixture.counts, mixture.components, mixture.source
+    """Under heavy tails: the unseen mass times a share of it. The panels come once a spread."""
+    counts, source = mixture.counts, mixture.source
     if mixture.empty == 1:
         return _unseen_law(mixture)
-    others = float(counts.m - 1)
-    if not isinstance(source, Hyperposterior):
-        return BetaMixture.single(parts.shift[0], counts.n + others * parts.shift[0])
+    assert isinstance(source, Hyperposterior)
     table, shift, unseen = _panels(mixture, source)
-    if source.prior != "heavy-tailed":
-        return BetaMixture(_mixing(table), shift, others * shift, (0.0, float(counts.n)))
-    # The unseen mass times the cell's share of it: the panels once for each spread.
     *_, chances, spreads = mixture.native_fine.components()
     copies = len(chances)
     mixing = MixingPanels(
@@ -215,7 +231,8 @@ def _empty_cell_law(mixture: Mixture) -> BetaMixture:
         mixing,
         np.tile(unseen, (copies, 1)),
         np.tile(counts.seen * shift, (copies, 1)),
-        (0.0, counts.n - counts.seen),
+        # With nothing seen the unseen mass is 1, as it is to rounding in Beta(1e30, 1).
+        (0.0, counts.n - counts.seen) if counts.seen else (1e30, 1.0),
         spread=np.reshape(spreads, mixing.log_density.shape),
         cells=mixture.empty,
     )

@@ -8,6 +8,7 @@ import numpy as np
 from .._core import draws as _native
 from .._limits import require_memory
 from .._typing import FloatArray
+from .report import number
 
 if TYPE_CHECKING:
     from ..counts import Counts
@@ -22,7 +23,7 @@ def require_room(counts: "Counts", size: int, cells: str) -> None:
     if cells == "all" and counts.m == math.inf:
         raise ValueError('at m=inf the cells cannot all be listed; use cells="seen"')
     width = counts.m if cells == "all" else counts.seen + 1
-    request = f"{size:,} draws of {width:,} cells"
+    request = f"{number(size)} draws of {number(width)} cells"
     if cells == "all" and width > counts.seen + 1:
         request += ' (cells="seen" pools the empty ones)'
     # Beside the result: one row of counts, and each draw's component.

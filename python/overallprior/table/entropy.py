@@ -65,11 +65,11 @@ class Entropy(Deferred):
         return np.where(q == 1, math.log(self._greatest), self._law._log_quantile(q))
 
 
-class EntropyByStrength(Entropy):
-    """The entropy under the paper's prior, with one matched beta law for each strength v.
+class EntropyByComponent(Entropy):
+    """The entropy with one matched beta law for each component of the mixture.
 
-    With at most one cell seen v may be tiny, and the entropy is then of the order exp(-1/v). No
-    single beta law reaches so far towards 0.
+    With at most one cell seen the unseen weight u may be tiny, and the entropy is then of the order
+    exp(-1/u). No single beta law reaches so far towards 0.
     """
 
     def __init__(self, mixture: Mixture) -> None:
@@ -77,25 +77,19 @@ class EntropyByStrength(Entropy):
         self._mixture = mixture
 
     def _share(self, width: float) -> Distribution:
-        mixture = self._mixture
-        counts, parts = mixture.counts, mixture.components
-        kept = parts.weight > 1e-15
-        strengths = (parts.unseen + counts.seen * parts.shift)[kept].tolist()
-        moments = np.array(
-            [Mixture(counts, v, mixture.tallies).native.entropy() for v in strengths]
-        )
-        # A panel for each strength, with a flat density and constant shapes.
-        zeros, log_weights = np.zeros(len(strengths)), np.log(parts.weight[kept])
+        weight = self._mixture.components.weight
+        kept = weight > 1e-15
+        moments = self._mixture.native.entropy_of_each()[kept]
+        # A panel for each component, with a flat density and constant shapes.
+        zeros, log_weights = np.zeros(len(moments)), np.log(weight[kept])
         panels = MixingPanels(zeros, zeros + 1, np.repeat(log_weights[:, None], 16, axis=1))
         alpha, beta = _beta_shapes(moments[:, 0], moments[:, 1], width)
         return BetaMixture(panels, np.column_stack([alpha, zeros]), np.column_stack([beta, zeros]))
 
 
 def entropy_of(mixture: Mixture) -> Entropy:
-    source = mixture.source
-    papers = isinstance(source, Hyperposterior) and source.prior != "heavy-tailed"
-    if papers and mixture.counts.seen <= 1:
-        return EntropyByStrength(mixture)
+    if isinstance(mixture.source, Hyperposterior) and mixture.counts.seen <= 1:
+        return EntropyByComponent(mixture)
     return Entropy(*mixture.native.entropy(), mixture.counts.m)
 
 
