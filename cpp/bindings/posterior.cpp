@@ -20,13 +20,12 @@ using NoGil = py::call_guard<py::gil_scoped_release>;
 
 const PosteriorKernels& kernels() { return dispatch<PosteriorKernels>(); }
 
-// Tables that own their counts. Table i is entries offsets[i] to offsets[i + 1].
+// Tables that keep their arrays alive. Table i is entries offsets[i] to offsets[i + 1].
 class Tallies {
  public:
   Tallies(std::span<const std::int64_t> offsets, const Integers& distinct,
           const Integers& multiplicities, double m)
-      : distinct_(distinct.data(), distinct.data() + distinct.size()),
-        multiplicities_(multiplicities.data(), multiplicities.data() + multiplicities.size()) {
+      : distinct_(distinct), multiplicities_(multiplicities) {
     if (offsets.size() < 2 || offsets.front() != 0 || offsets.back() != distinct.size() ||
         distinct.size() != multiplicities.size() || !std::ranges::is_sorted(offsets)) {
       throw std::invalid_argument("the tallies' offsets do not fit their counts");
@@ -44,7 +43,7 @@ class Tallies {
   std::vector<Table> tables;
 
  private:
-  std::vector<std::int64_t> distinct_, multiplicities_;
+  Integers distinct_, multiplicities_;
 };
 
 using Shared = std::shared_ptr<Tallies>;

@@ -1,7 +1,8 @@
 """Posterior means for the rows of a matrix, a block of rows at a time, in threaded C++."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -31,13 +32,16 @@ class RowMeans(NamedTuple):
     entropy: FloatArray
 
 
-def pool(blocks: Sequence[RowTallies], m: float, prior: Prior) -> Common:
+def pool(blocks: Iterable[RowTallies], m: float, prior: Prior) -> Common:
     """What the rows say together of the hyperparameters that they share."""
-    arrays = (
-        np.cumsum(np.concatenate([[0], *(np.diff(block.offsets) for block in blocks)])),
-        np.concatenate([block.distinct for block in blocks]),
-        np.concatenate([block.multiplicities for block in blocks]),
-    )
+    # These grow in place, where concatenating would hold everything twice.
+    buffers = array("q", [0]), array("q"), array("q")
+    for block in blocks:
+        ends = block.offsets[1:] + buffers[0][-1]
+        for buffer, part in zip(buffers, (ends, block.distinct, block.multiplicities), strict=True):
+            buffer.frombytes(part.tobytes())
+    offsets, distinct, multiplicities = (np.asarray(buffer, np.int64) for buffer in buffers)
+    arrays = offsets, distinct, multiplicities
     if prior.name in HYPERPRIORS:
         return Hyperposterior(arrays, m, prior.name)
     tallies = _native.Tallies(*arrays, m)

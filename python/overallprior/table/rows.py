@@ -60,12 +60,11 @@ def fit_rows(
     """
     chosen = parse_prior(prior)
     rows = (DaskRows if is_instance(matrix, "dask.array", "Array") else CountRows)(matrix, m)
-    blocks = list(rows.tallies()) if shared else []
-    common = pool(blocks, float(rows.m), chosen) if blocks else None
+    common = pool(rows.tallies(), float(rows.m), chosen) if shared and len(rows) else None
     if isinstance(rows, DaskRows):
         return RowFits(rows, chosen, common, RowMeans(*rows.means(chosen, common)))
     with progress(len(rows), "Fitting", "row") as bar:
-        means = row_means(blocks or rows.tallies(), float(rows.m), chosen, common, bar.update)
+        means = row_means(rows.tallies(), float(rows.m), chosen, common, bar.update)
     return RowFits(rows, chosen, common, RowMeans(*means))
 
 
@@ -110,6 +109,8 @@ class RowFits(Sequence[Posterior]):
         return Posterior(Mixture(counts, self._common), self._requested)
 
     def _position(self, key: Any) -> int:
+        if isinstance(key, list | np.ndarray):
+            raise TypeError("give one row or a slice; for several, loop, or index to_frame()")
         if hasattr(key, "__index__"):
             if not -len(self) <= key < len(self):
                 raise IndexError(f"row {key} is out of range for {len(self)} rows")
@@ -127,7 +128,7 @@ class RowFits(Sequence[Posterior]):
             return self._requested.name
         return np.array(["hierarchical", "heavy-tailed"], object)[-self._summaries.base.astype(int)]
 
-    def to_frame(self, intervals: bool = False, confidence: float = 0.95) -> "pd.DataFrame":
+    def to_frame(self, *, intervals: bool = False, confidence: float = 0.95) -> "pd.DataFrame":
         """A row each: `n`, `seen`, `prior`, and the means `unseen_mass` and `entropy`.
 
         With intervals=True, both also get the columns `_lower` and `_upper`.
