@@ -53,11 +53,12 @@ struct Values {
   }
 };
 
-// The value as a count, or -1 if it is negative, fractional, NaN or above largest_count.
+// The value as a count, or -1 if it is negative, fractional, NaN or above largest_count. A float
+// must be below that, since largest_count + 1 rounds to it.
 template <class T>
 std::int64_t as_count(T value) {
   if constexpr (std::is_floating_point_v<T>) {
-    if (!(value >= 0 && value <= static_cast<T>(largest_count))) return -1;
+    if (!(value >= 0 && value < static_cast<T>(largest_count))) return -1;
     const auto count = static_cast<std::int64_t>(value);
     return static_cast<T>(count) == value ? count : -1;
   } else {

@@ -71,7 +71,7 @@ def test_a_matrix(run, tmp_path):
     table = np.array([[3, 0, 1], [0, 0, 0]])
     for line, matrix in (("row", table), ("column", table.T)):
         facts = strict(run(f"fit birds.csv --each {line} --json --output each.csv")[1])
-        assert facts["m"] == matrix.shape[1]
+        assert (facts["m"], facts["prior"]) == (matrix.shape[1], "hierarchical")
         assert [row["entropy"] for row in facts["rows"]] == op.fit_rows(
             matrix
         ).to_frame().entropy.tolist()
@@ -99,6 +99,7 @@ def test_a_plot(run, tmp_path, line):
         ("fit bad.csv --cells 9", "bad.csv: the count -2 (line 3, column 'count') is negative"),
         ("fit words.csv", "--cells"),
         ("fit words.csv --cells 3", "words.csv: m is 3"),
+        ("fit birds.csv --cells 3", "--each row or --each column"),
         ("fit words.csv --cells 2.5", "'2.5'"),
         ("fit words.csv --cells nan", "'nan'"),
         ("fit words.csv --cells 1e999999999", "1e300"),

@@ -107,6 +107,21 @@ def test_disguises_change_nothing(disguise):
             {},
             {("11", "1"): 15, ("11", "2"): 0},
         ),
+        ("     12 the end\n      3 a,b\n      1 7\n", {}, {"the end": 12, "a,b": 3, "7": 1}),
+        ("n,x,y\n2,a,u\n1,b,u\n", {}, {("a", "u"): 2, ("b", "u"): 1}),
+        ("Site 1\nSite 2\nSite 1\n", {}, {"Site 1": 2, "Site 2": 1}),
+        ("1.0e+00 2.0e+00 0.0e+00\n", {}, {(0, 0): 1, (0, 1): 2, (0, 2): 0}),
+        ("id,count\n1,5\n2,7\n", {}, {"1": 5, "2": 7}),
+        ("x,year,n\n1,2019,3\n1,2020,4\n", {}, {("1", "2019"): 3, ("1", "2020"): 4}),
+        (",word,count\n1,a,5\n0,b,2\n", {}, {"a": 5, "b": 2}),
+        ('"word" "count"\n"1" "a" 5\n"2" "b" 2\n"3" "c" 1\n', {}, {"a": 5, "b": 2, "c": 1}),
+        (",word\n0,a\n1,b\n2,a\n", {}, {"a": 2, "b": 1}),
+        ("GeneID,u,v\n7157,4,5\n", {}, {("7157", "u"): 4, ("7157", "v"): 5}),
+        ("x,year,u,v\na,2019,4,5\n", {}, {("a", "2019", "u"): 4, ("a", "2019", "v"): 5}),
+        ("x,a site,b site\nu,4,5\n", {}, {("u", "a site"): 4, ("u", "b site"): 5}),
+        ("OTU,u,v,taxonomy\na,1,2,k\n", {}, {("a", "u"): 1, ("a", "v"): 2}),
+        ("Survey, 2024\nword,count\na,5\nb,2\n", {}, {"a": 5, "b": 2}),
+        ("a,1\nb,1\nall,2\n", {}, {"a": 1, "b": 1, "all": 2}),
         (",0,1\n0,5,6\n", {}, {("0", "0"): 5, ("0", "1"): 6}),
     ],
 )
@@ -116,6 +131,7 @@ def test_layouts(text, options, expected):
 
 def test_frequencies():
     assert read("1,118\n2,74\n", layout="frequencies").frequencies == {1: 118, 2: 74}
+    assert read("count,cells\n1,118\n2,74\n").frequencies == {1: 118, 2: 74}
     assert read("j n_j\n1 118\n2 74\n").frequencies == {1: 118, 2: 74}
 
 
@@ -128,7 +144,7 @@ def test_frequencies():
         ("5\n6\n", "--layout counts or --layout records"),
         ("a,1,x\nb,2,y\n", "--columns"),
         ("land,2019,2020\na,1,2\nb,3,4\n", "--header or --no-header"),
-        ("year,a,b\n2019,1,2\n2020,1,5\n2021,0,2\n", "--row-labels"),
+        ("era,a,b\n2019,1,2\n2020,1,5\n2021,0,2\n", "--row-labels"),
         (CLEAN + 'x,"1,234"\n', "line 10, column 'count' has '1,234'.*--thousands ','"),
         ("a;1,234\nb;5,678\n", "line 1, field 2 has '1,234'"),
         ("x,1,234\n" + BODY, "line 1, 'x,1,234', has 3 fields"),
@@ -145,6 +161,18 @@ def test_frequencies():
         ('"a\nb",1\n' + BODY + "x,y\n", "line 11, field 2 has 'y'"),
         (CLEAN + '"x,1\ny,2\n', "line 10 has an unclosed quote"),
         (CLEAN + '"x,1\ny",2\n', "line 10.* unclosed quote"),
+        ("Total,3\na,1\nb,2\n", "first row, 'Total', is the total"),
+        ("a,1\nb,2\n,3\n", "last row, '', is the total"),
+        ("word,2024\na,1\nb,2\n", "--header or --no-header"),
+        ("word,count,rank\na,5,1\nb,3,2\n", "--columns"),
+        ("word,count,freq\na,5,50\nb,5,50\n", "--columns"),
+        ("sex,coat,weight\nf,red,31\nm,tan,40\n", "--layout counts or --layout records"),
+        ("value,count\n1,118\n2,74\n", "--layout frequencies"),
+        ("word,count\na,<5\nb,<5\nc,12\n", "line 2, column 'count' has '<5'"),
+        ("a,1,234\nb,2,345\n", "'a,1,234' may hold a count with a thousands"),
+        ("the 12\ncat 3\nNew York 1\n", "line 3, 'New York 1', has 3 fields"),
+        (f"a,{2**53 + 1}\nb,0.0\n", r"line 1.*above 2\*\*53"),
+        ('{"a": 5, "b": 2}\n', "JSON is not read"),
         ("a,1\nb,2\nTotal,3\n", "'Total', is the total"),
         ('word\n"a"\n""\n"a"\n', "empty label.*--missing"),
         (RECORDS + "red,\n", "line 8, column 'size' is empty.*--missing"),
@@ -159,6 +187,11 @@ def test_frequencies():
 def test_refusals_name_the_place_and_the_cause(text, words):
     with pytest.raises(ValueError, match=f"^the stream: .*{words}"):
         read(text)
+
+
+def test_a_layout_does_not_let_totals_through():
+    with pytest.raises(ValueError, match="last column, 'Total', is the total"):
+        read("s,a,b,Total\nx,4,5,9\ny,1,0,1\n", layout="matrix")
 
 
 def test_a_listing_needs_m_and_a_matrix_does_not():

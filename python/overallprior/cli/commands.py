@@ -6,8 +6,7 @@ import math
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import fields
 from importlib.util import find_spec
 from pathlib import Path
@@ -69,7 +68,7 @@ def _check_options(arguments: Namespace) -> None:
                 f"{arguments.plot}: a plot's name ends in {', '.join(_PICTURE_FORMATS)}"
             )
         if find_spec("matplotlib") is None:
-            raise ValueError("--plot needs Matplotlib: pip install 'overallprior[plot]'")
+            raise ValueError("--plot needs Matplotlib: pip install matplotlib")
     if arguments.json and arguments.output in STANDARD_OUTPUT:
         raise ValueError("--json and --output cannot both use standard output")
     names = (arguments.file, arguments.output, arguments.plot)
@@ -80,17 +79,6 @@ def _check_options(arguments: Namespace) -> None:
 
 def _format_of(name: str) -> str:
     return Path(name).suffix.lower().removeprefix(".")
-
-
-@contextmanager
-def _naming(reading: Reading) -> Iterator[None]:
-    """Put the file's name on errors that arise after it has been read."""
-    try:
-        yield
-    except MissingCellCountError as error:
-        raise reading.cells_needed(error) from None
-    except ValueError as error:
-        raise ValueError(f"{reading.name}: {error}") from None
 
 
 def _two_way(reading: Reading, option: str, line: str) -> Counts:
@@ -107,15 +95,22 @@ def _two_way(reading: Reading, option: str, line: str) -> Counts:
 def _fit_whole(
     reading: Reading, arguments: Namespace, sheet: IO[bytes] | None, picture: IO[bytes] | None
 ) -> str:
+    cells = arguments.cells
     if arguments.margin:
         two_way = _two_way(reading, "--margin", arguments.margin)
-        with _naming(reading):
-            if arguments.cells is None and not reading.parsed.complete:
+        with reading.naming():
+            if cells is None and not reading.parsed.complete:
                 raise MissingCellCountError(two_way.shape[0])
-            counts = two_way.margin(0, arguments.cells)
+            counts = two_way.margin(0, cells)
+    elif reading.layout == "matrix" and type(cells) is int and cells < reading.parsed.least:
+        raise ValueError(
+            f"{reading.name}: --cells {cells} is fewer than the matrix's {reading.parsed.least:,}; "
+            "to fit its samples pass --each row or --each column, and to pool them --margin row or "
+            "--margin column"
+        )
     else:
-        counts = reading.counts(arguments.cells)
-    with _naming(reading):
+        counts = reading.counts(cells)
+    with reading.naming():
         post = table.fit(counts, prior=arguments.prior)
     if sheet:
         frame = post.to_frame(arguments.confidence)
@@ -132,7 +127,7 @@ def _fit_each(
 ) -> str:
     line = arguments.each
     counts = _two_way(reading, "--each", line)
-    with _naming(reading):
+    with reading.naming():
         rows = table.fit_rows(counts, arguments.prior, m=arguments.cells, shared=arguments.shared)
         frame = rows.to_frame(arguments.intervals, arguments.confidence)
     if sheet:
@@ -142,7 +137,9 @@ def _fit_each(
     if arguments.json:
         records = zip(frame.index, frame.to_dict("records"), strict=True)
         tables: list[Any] = [{"label": label, **record} for label, record in records]
-        facts = {"m": rows.m, "n": counts.n, "seen": counts.seen, "prior": arguments.prior}
+        used = frame["prior"].unique()
+        prior = used[0] if len(used) == 1 else "mixed"
+        facts = {"m": rows.m, "n": counts.n, "seen": counts.seen, "prior": prior}
         return strict_json(facts | {"layout": reading.layout, "each": line, "rows": tables})
     shown = frame.head(_ROWS_SHOWN).rename(index=lambda label: printable(str(label)))
     shown.index.names = [None] * shown.index.nlevels

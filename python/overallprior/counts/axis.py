@@ -58,11 +58,9 @@ class Axis:
     def positions(self, other: Axis, levels: IntArray) -> IntArray:
         """Return where these levels of `other` stand on this axis, or -1."""
         if other.labels is None:
-            if self.labels is None or other.size == self.size:
-                return np.where(levels < self.size, levels, -1)
-            raise ValueError(
-                f"an axis of {other.size:,} levels does not match one of {self.size:,}"
-            )
+            if self.labels is not None:
+                _require_plain_order(self.labels, other.size)
+            return np.where(levels < self.size, levels, -1)
         if self.labels is not None:
             if self.labels.equals(other.labels):
                 return levels
@@ -91,6 +89,21 @@ class Axis:
         elif len(fresh):
             labels = as_index([*labels, *fresh])
         return Axis(len(labels), labels, name, complete)
+
+
+def _require_plain_order(labels: pd.Index[Any], size: int) -> None:
+    """Refuse to match `size` unlabelled levels to labels, unless that can mean only one thing."""
+    if size != len(labels):
+        raise ValueError(f"an axis of {size:,} levels does not match one of {len(labels):,}")
+    numbers = np.asarray(labels)
+    if numbers.dtype.kind not in "iuf":
+        return
+    indices = np.arange(size)
+    if (np.sort(numbers) != numbers).any() and np.isin(numbers, indices).any():
+        raise ValueError(
+            f"the table's labels are numbers out of order, {show(numbers[:7].tolist())}, so an "
+            "array could follow their order or their values; give a mapping or a series instead"
+        )
 
 
 def as_index(levels: Any) -> pd.Index[Any]:

@@ -145,7 +145,7 @@ def check_counts(values: NDArray[Any], place: Place) -> None:
             wide = block.astype(np.float64) if block.itemsize < 8 else block
             valid = (wide >= 0) & (wide <= LARGEST_COUNT)
             if block.dtype.kind == "f":
-                valid &= np.floor(wide) == wide
+                valid &= (np.floor(wide) == wide) & (wide < LARGEST_COUNT)
         else:
             valid = np.fromiter((_fault(value) is None for value in block), bool, block.size)
         if not valid.all():
@@ -182,6 +182,8 @@ def _fault(value: Any) -> str | None:
         return "negative"
     if value == math.inf or int(value) > LARGEST_COUNT:
         return "above 2**53, the most that is exact"
+    if isinstance(value, float | np.floating) and int(value) == LARGEST_COUNT:
+        return "a float, and so may have been rounded from above 2**53"
     return None if value == int(value) else "not a whole number"
 
 

@@ -11,16 +11,24 @@ from numpy.typing import NDArray
 from .axis import Axis
 from .checks import as_array, is_instance, show, whole_counts
 from .levels import KEEP, columns_of, index_columns, record_cells
+from .names import is_tally
 from .parsed import Parsed, at_key, parse_array, parse_cells
 from .sparse import parse_sparse
 from .strings import count_arrow, has_arrow_strings, surely_distinct
-
-_TOTAL_LABELS = ("all", "total", "totals", "sum", "grand total")
-_COUNT_COLUMNS = ("count", "len")  # as value_counts and group_by name theirs
+from .totals import refuse_totals
 
 
 def is_frame(data: object) -> bool:
     return is_instance(data, "pandas", "DataFrame") or is_instance(data, "polars", "DataFrame")
+
+
+def collected(data: Any) -> Any:
+    """Return a lazy Polars frame, or an Arrow table, as a frame."""
+    if is_instance(data, "polars", "LazyFrame"):
+        return data.collect()
+    if is_instance(data, "pyarrow", "Table") or is_instance(data, "pyarrow", "RecordBatch"):
+        return data.to_pandas(integer_object_nulls=True)  # as floats, long integers would merge
+    return data
 
 
 def parse_mapping(mapping: Mapping[Any, Any]) -> Parsed:
@@ -53,7 +61,9 @@ def parse_series(series: Any) -> Parsed:
         levels = list(range(index.nlevels)) if index.nlevels > 1 else 0
         summed = checked.groupby(level=levels, sort=False, dropna=False, observed=True).sum()
         index, values = summed.index, summed.to_numpy()
-    return parse_array(values, (Axis.of_index(index, complete=False),), place)
+    axes = (Axis.of_index(index, complete=False),)
+    refuse_totals(axes, lambda: values)
+    return parse_array(values, axes, place)
 
 
 def split_labels(frame: Any) -> tuple[list[Any], Any]:
@@ -82,7 +92,10 @@ def _pandas_holds_labels(column: Any) -> bool:
 
 
 def matrix_of(frame: Any) -> tuple[Axis, Axis, Any]:
-    """Return the row axis, the column axis and the numeric part of a frame of counts."""
+    """Return the row axis, the column axis and the numeric part of a frame of counts.
+
+    That part is a SciPy matrix if its columns are sparse, and else a frame.
+    """
     labels, numbers = split_labels(frame)
     polars = is_instance(frame, "polars", "DataFrame")
     if len(labels) == 1:
@@ -95,7 +108,9 @@ def matrix_of(frame: Any) -> tuple[Axis, Axis, Any]:
     else:
         rows = Axis(len(frame)) if polars else Axis.of_index(frame.index)
     columns = Axis(numbers.width, numbers.columns) if polars else Axis.of_index(numbers.columns)
-    return rows, columns, numbers
+    matrix = _sparse_values(numbers)
+    refuse_totals((rows, columns), lambda: frame_values(numbers) if matrix is None else matrix)
+    return rows, columns, numbers if matrix is None else matrix
 
 
 def frame_values(numbers: Any) -> NDArray[Any]:
@@ -104,7 +119,7 @@ def frame_values(numbers: Any) -> NDArray[Any]:
     return np.asarray(numbers.to_numpy())
 
 
-def sparse_values(numbers: Any) -> Any:
+def _sparse_values(numbers: Any) -> Any:
     """Return a pandas frame of sparse columns as a SciPy matrix, and any other frame as None."""
     if not is_instance(numbers, "pandas", "DataFrame") or 0 in numbers.shape:
         return None
@@ -117,20 +132,22 @@ def sparse_values(numbers: Any) -> Any:
 def parse_frame(frame: Any) -> Parsed:
     """Parse a crosstab, or a long frame with labels and one column of counts."""
     labels, numbers = split_labels(frame)
-    if frame.shape[1] == 2 and frame.columns[1] in _COUNT_COLUMNS and _is_unlabelled(frame):
-        return _parse_long(columns_of(frame)[:1], columns_of(frame)[1])
-    if numbers.shape[1] == 1 and labels:
-        return _parse_long(labels, columns_of(numbers)[0])
+    if _is_tally(frame) or (numbers.shape[1] == 1 and labels):
+        *labels, counts = columns_of(frame)
+        return _parse_long(labels, counts)
     if numbers.shape[1] == 1 and not _is_unlabelled(frame):
         return parse_series(frame.iloc[:, 0])
     rows, columns, numbers = matrix_of(frame)
-    if (matrix := sparse_values(numbers)) is not None:
-        return parse_sparse(matrix, (rows, columns))
-    values = frame_values(numbers)
-    parsed = parse_array(values, (rows, columns), at_key((rows, columns)))
-    refuse_totals(values, rows, "row")
-    refuse_totals(values.T, columns, "column")
-    return parsed
+    if not is_frame(numbers):
+        return parse_sparse(numbers, (rows, columns))
+    return parse_array(frame_values(numbers), (rows, columns), at_key((rows, columns)))
+
+
+def _is_tally(frame: Any) -> bool:
+    """Whether a frame is like value_counts().reset_index(), perhaps sorted or filtered since."""
+    if hasattr(frame, "index") and (frame.index.name or frame.index.dtype.kind not in "iu"):
+        return False
+    return is_tally(frame.columns)
 
 
 def _is_unlabelled(frame: Any) -> bool:
@@ -141,16 +158,7 @@ def _parse_long(labels: Sequence[Any], counts: Any) -> Parsed:
     def place(position: int) -> str:
         return f"in row {position}, column {show(counts.name)}"
 
-    return parse_cells(record_cells(labels, whole_counts(counts.to_numpy(), place), KEEP))
-
-
-def refuse_totals(values: NDArray[Any], axis: Axis, line: str) -> None:
-    """Refuse a last line of totals, as crosstab(margins=True) adds: it would double each count."""
-    if axis.levels is None or axis.size < 3:
-        return
-    label = axis.levels[axis.size - 1]
-    word = label[0] if isinstance(label, tuple) and label else label
-    if not (isinstance(word, str) and word.strip().lower() in _TOTAL_LABELS):
-        return
-    if values[-1:].any() and np.array_equal(values[-1], values[:-1].sum(axis=0)):
-        raise ValueError(f"the last {line}, {show(label)}, is the total of the others; remove it")
+    values = whole_counts(counts.to_numpy(), place)
+    if len(labels) == 1:
+        refuse_totals([Axis(len(values), getattr(labels[0], "array", labels[0]))], lambda: values)
+    return parse_cells(record_cells(labels, values, KEEP))

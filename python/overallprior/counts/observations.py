@@ -21,7 +21,7 @@ from .checks import (
     show,
     whole_counts,
 )
-from .frames import is_frame, parse_mapping
+from .frames import collected, is_frame, parse_mapping
 from .grouping import count_integers
 from .levels import columns_of, missing_value, record_cells
 from .parsed import Parsed, parse_array, parse_cells
@@ -30,12 +30,13 @@ from .strings import count_arrow, count_fixed_width, has_arrow_strings
 
 
 def parse_observations(values: Any, weights: Any, missing: Hashable) -> Parsed:
+    values = collected(values)
     if type(values).__module__.startswith("pyarrow"):
-        values = values.to_pandas()
+        values = values.to_pandas(integer_object_nulls=True)
     if isinstance(values, Mapping) or is_sparse(values):
         raise TypeError(f"a {type(values).__name__} holds counts, not observations; use Counts()")
-    if is_instance(values, "polars", "LazyFrame"):
-        values = values.collect()
+    if is_instance(values, "polars", "Series") and hasattr(values.dtype, "fields"):
+        values = values.struct.unnest()
     if is_frame(values):
         return _parse_records(values, weights, missing)
     if _is_series(values):
@@ -151,12 +152,10 @@ def _vetted(label: Any, position: int, missing: Hashable) -> Any:
             f"the observation {show(label)} {at_position(position)} cannot be a label, as it is "
             "not hashable; a record must be a tuple"
         ) from None
-    if isinstance(label, tuple):  # NaN equals nothing, so each such record would be a new cell
-        if any(part is not None and is_missing(part) for part in label):
-            if missing is None:
-                raise missing_value(at_position(position))
-            return tuple(missing if is_missing(part) else part for part in label)
-        return label
+    if isinstance(label, tuple):
+        if not any(map(is_missing, label)):
+            return label
+        return tuple(_vetted(part, position, missing) for part in label)
     if not is_missing(label):
         return label
     if missing is None:

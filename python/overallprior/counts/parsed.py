@@ -14,7 +14,7 @@ from .._limits import require_memory
 from .._typing import IntArray
 from .axis import Axis
 from .cells import Cells, DenseCells
-from .checks import Place, at_index, at_position, check_counts, readable, show
+from .checks import Place, at_index, check_counts, readable, show
 
 # The distinct positive counts, the cells holding each, n, and the cells seen.
 Summary: TypeAlias = tuple[IntArray, IntArray, int, int]
@@ -40,10 +40,9 @@ def tally(values: NDArray[Any], place: Place | None) -> tuple[Summary, NDArray[n
     if result is None:
         place = place or at_index(values.shape)
         values = readable(values, place)
-        result = _core.tally(values)
-    if result is None:
-        check_counts(values, place or at_position)
-        raise ValueError("the counts were changed while they were being read")
+        if (result := _core.tally(values)) is None:
+            check_counts(values, place)
+            raise ValueError("the counts were changed while they were being read")
     return result
 
 

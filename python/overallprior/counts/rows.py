@@ -11,9 +11,9 @@ import numpy as np
 from .._typing import IntArray
 from .axis import Axis, position_in
 from .cells import SparseCells
-from .checks import CellCount, as_array, is_instance, settle_cell_count, show, whole_counts
+from .checks import CellCount, as_array, settle_cell_count, show, whole_counts
 from .counts import Counts
-from .frames import is_frame, matrix_of, sparse_values
+from .frames import collected, is_frame, matrix_of
 from .grouping import collapse
 from .parsed import Parsed, parse_array, parse_cells
 from .row_sources import Block, DenseRows, RowSource, sparse_rows
@@ -109,14 +109,12 @@ def _key(axis: Axis, position: int) -> str:
 
 def _open(matrix: Any) -> tuple[Axis, Axis, RowSource]:
     axes = None
-    if is_instance(matrix, "polars", "LazyFrame"):
-        matrix = matrix.collect()
+    matrix = collected(matrix)
     if isinstance(matrix, Counts):
         axes, matrix = _matrix_in(matrix)
     elif is_frame(matrix):
         rows, columns, numbers = matrix_of(matrix)
-        sparse = sparse_values(numbers)
-        return rows, columns, DenseRows(numbers) if sparse is None else sparse_rows(sparse)
+        return rows, columns, DenseRows(numbers) if is_frame(numbers) else sparse_rows(numbers)
     elif not is_sparse(matrix):
         matrix = as_array(matrix)
     if matrix.ndim != 2:

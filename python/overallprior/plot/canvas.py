@@ -13,7 +13,7 @@ def new_figure(**options: Any) -> Figure:
     try:
         from matplotlib import pyplot
     except ImportError as error:
-        raise ImportError("plots need Matplotlib: pip install 'overallprior[plot]'") from error
+        raise ImportError("plots need Matplotlib: pip install matplotlib") from error
     return pyplot.figure(layout="constrained", **options)
 
 

@@ -92,7 +92,7 @@ def _label_type() -> Any:
         return object
     import pyarrow as pa
 
-    return pd.ArrowDtype(pa.string())
+    return pd.ArrowDtype(pa.large_string())  # what the parser makes, so nothing is cast
 
 
 class _Block(NamedTuple):
@@ -165,7 +165,12 @@ class _Block(NamedTuple):
 
     def _too_long(self, line: int, fields: int) -> str:
         text = self.text.split(b"\n", line)[line - 1].decode()
-        return f"line {self.above + line}, {show(text)}, has {fields} fields, not {self.plan.width}"
+        fault = (
+            f"line {self.above + line}, {show(text)}, has {fields} fields, not {self.plan.width}"
+        )
+        if self.plan.dialect.separator == " " and self.options.sep is None:
+            fault += '; quote a label with spaces, or pass --sep none (sep="") if each line is one'
+        return fault
 
     def _place(self, frame: pd.DataFrame, row: int, field: int | None) -> str:
         line = frame.index[row]

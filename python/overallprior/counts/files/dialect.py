@@ -2,13 +2,14 @@
 
 import csv
 import re
-from collections import Counter
 from typing import NamedTuple
 
 _SEPARATORS = "\t;,|"  # in order of preference: "a;1,234" has a count with a comma in it
 ONE_COLUMN = "\x1f"
 _QUOTED = re.compile(r'"[^"]*"')
+_TEXT = "\ufffc"  # stands for what was in quotes
 _DIGITS = re.compile(r"[\d., ]+")
+_NUMBER = re.compile(r"-?\d+(\.\d*)?([eE][-+]?\d+)?")
 _SNIFFED_LINES = 12
 
 
@@ -41,7 +42,7 @@ class Dialect(NamedTuple):
 
 def sniff_dialect(lines: list[str], separator: str | None) -> Dialect:
     text = "".join(lines)
-    bare = [line for line in _QUOTED.sub("q", text).split("\n") if line.strip()]
+    bare = [line for line in _QUOTED.sub(_TEXT, text).split("\n") if line.strip()]
     separator = ONE_COLUMN if separator == "" else separator or _sniff_separator(bare)
     quoted = separator not in ("\t", " ", ONE_COLUMN) or _is_quoted(lines, separator)
     tail = "\n".join(bare[len(bare) // 2 :])
@@ -75,12 +76,20 @@ def _sniff_separator(lines: list[str]) -> str:
             continue
         if 2 * sum(found in line for line in lines) >= len(lines) - min(len(lines) // 2, 4):
             return found
-    fields = [line.split() for line in lines[len(lines) // 4 :][:1000]]
-    widths = Counter(map(len, fields))
-    if len(widths) == 1 and min(widths) > 1:
-        numbered = (
-            all(row[end].replace(".", "").isdecimal() for row in fields[1:]) for end in (0, -1)
-        )
-        if any(numbered):
-            return " "
-    return ONE_COLUMN
+    return (
+        " "
+        if _is_spaced([line.split() for line in lines[len(lines) // 4 :][:1000]])
+        else ONE_COLUMN
+    )
+
+
+def _is_spaced(rows: list[list[str]]) -> bool:
+    """Whether most lines start or end with a number, and are not labels such as "Site 1"."""
+    starts = {row[0] for row in rows}
+    if len(rows) > 2 and len(starts) == 1 and starts.pop().isalpha():
+        return False
+    rows = rows[1:] or rows  # the first may be a header
+    return any(
+        2 * sum(len(row) > 1 and bool(_NUMBER.fullmatch(row[end])) for row in rows) > len(rows)
+        for end in (0, -1)
+    )

@@ -7,8 +7,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..checks import show
+from ..names import is_tally, leading_identifiers, names_counts, names_labels
 from .dialect import Dialect, sniff_dialect
-from .layout import Roles, assign_roles, chosen_columns, names_counts, names_labels
+from .layout import Roles, assign_roles, chosen_columns
 from .options import Options, ambiguous
 
 # Anything written like a number, so that a faulty count is refused and not taken for a label.
@@ -60,6 +61,8 @@ def plan_reading(block: bytes, options: Options) -> Plan:
     body = body if header else [first, *body]
     if not body:
         raise ValueError("there is a header but no data")
+    if dialect.separator == "," and len(first if header else "") != len(used):
+        _refuse_split_thousands(body, options)
     roles = _roles(names, body, numeric, options)
     _refuse_dotted_thousands(body, roles, options)
     first_line = [*(above for above, _ in numbered), skip + len(lines)][start + header]
@@ -116,6 +119,8 @@ def _title_length(rows: list[Row], numeric: list[bool]) -> int:
             is_title = len(row) == 1 or spaced or beside_title or (headed and (counted or phrase))
         elif counted and headed and not _NUMBER_LIKE.fullmatch(row[-1]):
             is_title = spaced or len(row) != width or (phrase and names_counts(following[-1]))
+        elif counted and headed and names_counts(following[-1]):  # "Survey, 2024"
+            is_title = spaced or row[-1].startswith(" ")
         else:
             is_title = spaced and phrase and len(row) != width
         if not is_title:
@@ -126,8 +131,13 @@ def _title_length(rows: list[Row], numeric: list[bool]) -> int:
 def _has_header(
     first: Row, body: list[Row], numeric: list[bool], block: bytes, options: Options
 ) -> bool:
+    named_count = len(first) > 1 and first[-1].strip().lower() in ("count", "counts")
+    if named_count and not any(row[-1] == first[-1] for row in body):
+        return True
     if not any(numeric):
         return _heads_records(first, body, block)
+    if numeric[0] and not any(numeric[1:]) and not first[0] and _filled(first) == len(numeric) - 1:
+        return True  # no name above the row numbers
     if _is_heading(first, numeric):
         # "about 12" or "12x" above the only column of counts may be a faulty count.
         if (
@@ -153,7 +163,8 @@ def _has_header(
         return True
     numbers = [int(field) for field in first[1:] if field.strip().isdecimal()]
     steps = {later - earlier for earlier, later in pairwise(numbers)}
-    years = len(numbers) > 1 and min(steps) > 0 and numbers[0] >= 1800 and numbers[-1] <= 2200
+    rising = min(steps) > 0 if steps else bool(numbers) and names_labels(first[0])
+    years = rising and numbers[0] >= 1800 and numbers[-1] <= 2200
     if options.layout != "records" and (years or (len(numbers) > 4 and steps == {1})):
         raise _header_question(first, "counts")
     return False
@@ -217,9 +228,12 @@ def _names(first: Row, width: int, above: int) -> Row:
 
 def _roles(names: Row | None, body: list[Row], numeric: list[bool], options: Options) -> Roles:
     chosen = chosen_columns(names, len(numeric), options)
-    biom = names is not None and names[0].startswith("#") and len(names) > 2
-    if biom and options.columns is None and not numeric[-1] and numeric[1]:
-        chosen.pop()  # BIOM ends each row with its taxonomy
+    if names and options.columns is None and _numbers_rows(names, body, numeric):
+        chosen.pop(0)
+    if names and names_counts(names[last := chosen[-1]]) and not numeric[last]:
+        # However many of its values are faulty, a column so named holds counts.
+        faulty = any(_DIGIT.search(row[last]) for row in body if last < len(row))
+        numeric = [*numeric[:last], faulty and not any(numeric), *numeric[last + 1 :]]
     lead = chosen[0]
     if numeric[lead]:
         values = [row[lead] for row in body[:1000] if lead < len(row)]
@@ -227,17 +241,25 @@ def _roles(names: Row | None, body: list[Row], numeric: list[bool], options: Opt
             values = list(filter(_NUMBER_LIKE.fullmatch, values))
         texts = sum(not _PLAIN_NUMBER.fullmatch(value) for value in values)
         name = None if names is None else names[lead]
-        # Of two columns, "value" or "id" may yet head frequencies; of more, one text may be a slip.
-        wide = len(chosen) > 2
-        named = name is not None and (name[:1] in ("", "#") or (wide and names_labels(name)))
-        if named or texts > wide:
+        wide = len(chosen) > 2  # where one text may be a slip
+        if (name is not None and name[:1] in ("", "#")) or texts > wide:
             numeric = [holds and j != lead for j, holds in enumerate(numeric)]
         elif names and wide and all(numeric[j] for j in chosen):
+            named = leading_identifiers([names[j] for j in chosen]) or is_tally(names)
             open_question = options.row_labels is None and options.layout in (None, "matrix")
-            if open_question and _are_identifiers(values):
+            if open_question and not named and _are_identifiers(values):
                 question = f"the first column, {show(name)}, may be row labels or counts"
                 raise ambiguous(question, "--row-labels", "--no-row-labels")
     return assign_roles(chosen, numeric, names, options)
+
+
+def _numbers_rows(names: Row, body: list[Row], numeric: list[bool]) -> bool:
+    """Whether the first column is the row numbers that pandas and R write beside the labels."""
+    if len(names) < 2 or names[0] or not names[1]:
+        return False
+    values = [row[0].strip() for row in body]
+    numbered = len(set(values)) == len(values) and all(map(str.isdecimal, values))
+    return numbered and (not numeric[1] or is_tally(names[1:]))
 
 
 def _are_identifiers(values: Row) -> bool:
@@ -245,6 +267,16 @@ def _are_identifiers(values: Row) -> bool:
         return False
     steps = {int(later) - int(earlier) for earlier, later in pairwise(values)}
     return len(values) >= 10 or (len(values) >= 3 and steps == {1})
+
+
+def _refuse_split_thousands(body: list[Row], options: Options) -> None:
+    """Without a name for each column, "a,1,234" on every line may be one count and not two."""
+    split = re.compile(r"[^,]*[^\d,][^,]*,[1-9]\d{0,2},\d{3}")
+    if options.layout is None and all(split.fullmatch(",".join(row)) for row in body):
+        question = f"{show(','.join(body[0]))} may hold a count with a thousands separator"
+        raise ambiguous(
+            f"{question}, which needs quotes; if it holds two counts", "--layout matrix"
+        )
 
 
 def _refuse_dotted_thousands(body: list[Row], roles: Roles, options: Options) -> None:

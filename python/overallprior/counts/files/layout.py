@@ -2,32 +2,27 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from ..axis import Axis
 from ..checks import show
-from ..frames import parse_series, refuse_totals
+from ..frames import parse_series
 from ..frequencies import parse_frequencies
 from ..levels import KEEP, record_cells
+from ..names import (
+    FEW_COLUMNS,
+    is_tally,
+    leading_identifiers,
+    may_name_counts,
+    name_frequencies,
+    names_counts,
+    names_taxonomy,
+)
 from ..observations import parse_observations
 from ..parsed import Parsed, at_key, parse_array, parse_cells
+from ..totals import refuse_totals
 from .options import Layout, Options, ambiguous
-
-_COUNT_NAME = re.compile(r"(?i)(.*[ _])?(counts?|n|freq(uency)?|len|weight|abundance|reads|total)")
-_LABEL_NAME = re.compile(
-    r"(?i)#.*|(.*[ _.-])?(id|name|label|key|index|word|token|term|item|value|category|class|type"
-    r"|species|taxon|otu|gene|feature|sample|site|document|doc|observation|obs)s?"
-)
-
-
-def names_counts(name: Hashable) -> bool:
-    return bool(_COUNT_NAME.fullmatch(str(name).strip()))
-
-
-def names_labels(name: Hashable) -> bool:
-    return bool(_LABEL_NAME.fullmatch(str(name).strip()))
 
 
 class Roles(NamedTuple):
@@ -61,13 +56,22 @@ def chosen_columns(names: Sequence[Hashable] | None, width: int, options: Option
 def assign_roles(
     chosen: list[int], numeric: Sequence[bool], names: Sequence[Hashable] | None, options: Options
 ) -> Roles:
-    """Decide the layout from which of the chosen columns hold numbers."""
+    """Decide the layout from the chosen columns' names, and from which of them hold numbers.
+
+    BIOM ends each row with its taxonomy, which is left out.
+    """
+    if names and options.columns is None and len(chosen) > 2 and not numeric[-1] and numeric[-2]:
+        biom = str(names[chosen[0]]).startswith("#") or names_taxonomy(names[-1])
+        chosen = chosen[:-1] if biom and options.layout != "records" else chosen
     kinds = [numeric[i] for i in chosen]
+    if names and len(chosen) > 2 and options.row_labels is not False:
+        leading = leading_identifiers([names[j] for j in chosen], labelled=not kinds[0])
+        kinds[:leading] = [False] * leading
     layout = options.layout or _recognise(kinds, names and [names[i] for i in chosen], options)
     if layout == "records":
         return Roles(layout, chosen, [])
     if layout == "counts":
-        count = chosen[0] if kinds == [True, False] else chosen[-1]
+        count = chosen[0] if _count_leads(kinds) else chosen[-1]
         return Roles(layout, [i for i in chosen if i != count], [count])
     if layout == "frequencies":
         if len(chosen) != 2:
@@ -81,31 +85,51 @@ def assign_roles(
     return Roles(layout, chosen[:leading], chosen[leading:])
 
 
+def _count_leads(kinds: list[bool]) -> bool:
+    return len(kinds) > 1 and kinds[0] and not any(kinds[1:])
+
+
 def _recognise(kinds: list[bool], names: Sequence[Hashable] | None, options: Options) -> Layout:
-    counted = bool(names and names_counts(names[-1]))
     if options.row_labels is not None:
         return "matrix" if len(kinds) > 2 or not options.row_labels else "counts"
-    if kinds == [False, True] or (kinds[-1] and counted and kinds.count(True) == 1):
+    if True not in kinds:
+        return "records"
+    if kinds == [False, True]:
         return "counts"
+    if names and (layout := _named_layout(kinds, names)):
+        return layout
     if kinds == [True]:
         question = "one column of numbers may be counts or observed labels"
         raise ambiguous(question, "--layout counts", "--layout records")
     if kinds == [True, True]:
-        if names and re.fullmatch(rf"[nfNF]_?\(?{re.escape(str(names[0]))}\)?", str(names[1])):
-            return "frequencies"  # the usual notation: j and n_j, or k and f(k)
         question = "two columns of numbers may be frequencies, label and count, or a matrix"
         raise ambiguous(question, "--layout frequencies", "--layout counts", "--layout matrix")
-    if kinds == [True, False] and names and names_counts(names[0]):
-        return "counts"
-    if True not in kinds:
-        return "records"
-    if kinds.count(True) > 1 and kinds == sorted(kinds) and not counted:
+    matrix = kinds.count(True) > 1 and kinds == sorted(kinds)
+    if matrix and not (names and _mention_counts(names[kinds.index(True) :])):
         return "matrix"
-    question = "some columns hold numbers, which may be counts or labels like the rest"
-    layouts = ["counts"] if kinds[-1] or len(kinds) == 2 else []
-    layouts += ["matrix"] * (kinds.count(True) > 1 and kinds == sorted(kinds)) + ["records"]
-    question += " (--columns leaves columns out)"
+    question = "some columns hold numbers, which may be counts or not (--columns leaves some out)"
+    layouts = ["counts"] * (kinds[-1] or _count_leads(kinds)) + ["matrix"] * matrix + ["records"]
     raise ambiguous(question, *(f"--layout {layout}" for layout in layouts))
+
+
+def _named_layout(kinds: list[bool], names: Sequence[Hashable]) -> Layout | None:
+    if kinds == [True, True]:
+        if name_frequencies(*names):
+            return "frequencies"
+        # A histogram, "value, count", is as often one of counts as one of labels.
+        binned = str(names[0]).lower() in ("value", "class")
+        labelled = leading_identifiers(names) and not binned and names_counts(names[1])
+        return "counts" if labelled else None
+    if _count_leads(kinds):
+        return "counts" if names_counts(names[0]) else None
+    alone = kinds.count(True) == 1 or is_tally(names)
+    return "counts" if kinds[-1] and names_counts(names[-1]) and alone else None
+
+
+def _mention_counts(names: Sequence[Hashable]) -> bool:
+    """Whether columns of numbers are named like "count, rank", and not like those of a matrix."""
+    candidates = names if len(names) <= FEW_COLUMNS else names[-1:]
+    return any(map(may_name_counts, candidates))
 
 
 def parse_columns(
@@ -127,8 +151,6 @@ def parse_columns(
         rows = Axis.of_index(
             pd.Index(labels[0]) if len(labels) == 1 else pd.MultiIndex.from_arrays(labels)
         )
-    if options.layout is None:
-        refuse_totals(numbers, rows, "row")
     if layout == "counts":
         counts = numbers[:, 0]
         return (
@@ -137,8 +159,7 @@ def parse_columns(
             else parse_array(counts)
         )
     columns = Axis(numbers.shape[1], names)
-    if options.layout is None:
-        refuse_totals(numbers.T, columns, "column")
+    refuse_totals((rows, columns), lambda: numbers)
     return parse_array(numbers, (rows, columns), at_key((rows, columns)))
 
 

@@ -17,9 +17,7 @@ def parse_parquet(source: Any, options: Options) -> tuple[Parsed, Layout]:
     try:
         frame = pd.read_parquet(source, engine="pyarrow")
     except ImportError:
-        raise ValueError(
-            "reading Parquet needs pyarrow: pip install 'overallprior[parquet]'"
-        ) from None
+        raise ValueError("reading Parquet needs pyarrow: pip install pyarrow") from None
     except OSError as error:  # pyarrow's word for a damaged file
         raise ValueError(str(error)) from None
     # An unnamed index of integers only numbers the rows, as after a filter.

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
@@ -16,7 +19,7 @@ from ..parsed import Parsed
 from . import matrix_market, parquet
 from .dialect import ONE_COLUMN
 from .heading import plan_reading
-from .lines import count_lines
+from .lines import count_lines, is_from_uniq, parse_uniq
 from .options import Layout, Options
 from .streams import count_line_ends, decompressed, line_blocks
 
@@ -43,19 +46,23 @@ class Reading(NamedTuple):
         return ", ".join([_MEANINGS[self.layout], *self.notes])
 
     def counts(self, m: CellCount) -> Counts:
-        try:
+        with self.naming():
             return Counts._of(self.parsed, m)
+
+    @contextmanager
+    def naming(self) -> Iterator[None]:
+        """Put the file's name on errors that arise after it has been read."""
+        try:
+            yield
         except MissingCellCountError as error:
-            raise self.cells_needed(error) from None
+            raise ValueError(
+                f"{self.name}: read as {_MEANINGS[self.layout]}, it lists only what was seen, so "
+                "the number of possible cells is needed: pass --cells M (m= in Python), where inf "
+                f'(m=math.inf) means "unknown and large" and "listed" means just these '
+                f"{error.listed:,}"
+            ) from None
         except ValueError as error:
             raise ValueError(f"{self.name}: {error}") from None
-
-    def cells_needed(self, error: MissingCellCountError) -> ValueError:
-        return ValueError(
-            f"{self.name}: read as {_MEANINGS[self.layout]}, it lists only what was seen, so the "
-            "number of possible cells is needed: pass --cells M (m= in Python), where inf "
-            f'(m=math.inf) means "unknown and large" and "listed" means just these {error.listed:,}'
-        )
 
 
 def read_counts(
@@ -141,6 +148,8 @@ def _read_stream(name: str, stream: IO[Any], size: int | None, options: Options)
             return Reading(name, matrix_market.parse_matrix(matrix), "matrix")
         if start.startswith((b"PK\x03\x04", b"\x89HDF")):
             raise ValueError("spreadsheets, zip archives and HDF5 are not read; save it as text")
+        if re.match(rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:', start) and options.sep is None:
+            raise ValueError("JSON is not read; save it as delimited text")
         return _read_text(name, line_blocks(content, encoding), options)
 
 
@@ -148,6 +157,9 @@ def _read_text(name: str, blocks: Iterator[bytes], options: Options) -> Reading:
     head = next(blocks, b"")
     while count_line_ends(head) < (options.skip or 0) + 8 and (more := next(blocks, b"")):
         head += more
+    plain = Options(encoding=options.encoding)
+    if options in (plain, replace(plain, layout="counts")) and is_from_uniq(head):
+        return Reading(name, parse_uniq(chain([head], blocks)), "counts", ("as uniq -c writes",))
     plan = plan_reading(head, options)
     data = chain(head.split(b"\n", plan.first_line)[plan.first_line :], blocks)
     if plan.dialect.separator == ONE_COLUMN and plan.roles.layout == "records":
