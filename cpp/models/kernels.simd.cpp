@@ -1,7 +1,6 @@
 #include "models/kernels.hpp"
 
 #include <cmath>
-#include <numbers>
 
 #include "models/beta_moment.hpp"
 #include "multinomial/draws_gamma.hpp"
@@ -21,26 +20,19 @@ void map(std::span<const double> in, std::span<double> out) {
   }
 }
 
-// Box and Muller's transform.
-void fill_normals(UniformStream uniforms, std::span<double> out) {
-  constexpr std::size_t half = 128;
-  std::array<double, 2 * half> block{};
+void draw_normals(UniformStream uniforms, std::span<double> out) {
+  std::array<double, 256> block{};
   for (std::size_t first = 0; first < out.size(); first += block.size()) {
-    uniforms.fill(block.data(), block.size());
-    for (std::size_t i = 0; i < half; i += lanes) {
-      const Vec radius = sqrt(-2.0 * vlog(load(&block[i])));
-      const auto [sine, cosine] = sincos(2 * std::numbers::pi * load(&block[half + i]));
-      store(radius * cosine, &block[i]);
-      store(radius * sine, &block[half + i]);
-    }
-    std::copy_n(block.begin(), std::min(block.size(), out.size() - first), &out[first]);
+    const std::size_t count = std::min(block.size(), out.size() - first);
+    fill_normals(uniforms, block.data(), count);
+    std::copy_n(block.begin(), count, &out[first]);
   }
 }
 
 void draw_means(const MeansRequest& request) {
   const std::size_t cells = request.x.size();
   parallel_for(request.out.size(), chunk_size, [&](std::size_t begin, std::size_t end) {
-    fill_normals(UniformStream(request.key, begin), request.out.subspan(begin, end - begin));
+    draw_normals(UniformStream(request.key, begin), request.out.subspan(begin, end - begin));
     for (std::size_t row = begin / cells; row * cells < end; ++row) {
       const double slope = request.unit * request.kept[row];
       const double spread = request.unit * std::sqrt(request.kept[row]);

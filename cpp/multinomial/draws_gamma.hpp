@@ -70,6 +70,32 @@ class UniformStream {
   std::array<std::array<std::uint64_t, widest>, 4> state_{};
 };
 
+// Taylor coefficients in x² of cos x (first = 0) or sin(x)/x (first = 1); the first term left
+// out is below 2e-17 for |x| <= π/2.
+constexpr std::array<double, 11> trigonometric_terms(int first) {
+  std::array<double, 11> terms{1};
+  for (int k = 1; k < 11; ++k) terms[k] = -terms[k - 1] / ((2 * k + first - 1) * (2 * k + first));
+  return terms;
+}
+
+// Box and Muller's transform, by the half angle. Fills `count` rounded up to 2 * `widest`.
+inline void fill_normals(UniformStream& uniforms, double* out, std::size_t count) {
+  constexpr auto cosine_terms = trigonometric_terms(0), sine_terms = trigonometric_terms(1);
+  const std::size_t half = round_up(count, 2 * widest) / 2;
+  uniforms.fill(out, 2 * half);
+  for (std::size_t i = 0; i < half; i += lanes) {
+    store(sqrt(-2.0 * vlog(load(&out[i]))), &out[i]);
+  }
+  for (std::size_t i = 0; i < half; i += lanes) {
+    const Vec radius = load(&out[i]);
+    const Vec angle = (load(&out[half + i]) - 0.5) * std::numbers::pi;
+    const Vec sine = angle * polynomial(angle * angle, sine_terms);
+    const Vec chord = (radius + radius) * sine;
+    store(fnma(chord, sine, radius), &out[i]);
+    store(chord * polynomial(angle * angle, cosine_terms), &out[half + i]);
+  }
+}
+
 class GammaSampler {
  public:
   GammaSampler(const DrawKey& key, std::uint64_t stream, bool logs)
@@ -92,39 +118,13 @@ class GammaSampler {
   static constexpr std::size_t word_bits = 64;
   static constexpr double least_shape = 1e-300;
 
-  // Taylor coefficients in x² of cos x (first = 0) or sin(x)/x (first = 1); the first term left
-  // out is below 2e-17 for |x| <= π/2.
-  static constexpr std::array<double, 11> taylor(int first) {
-    std::array<double, 11> terms{1};
-    for (int k = 1; k < 11; ++k) terms[k] = -terms[k - 1] / ((2 * k + first - 1) * (2 * k + first));
-    return terms;
-  }
-
-  // Box and Muller's transform, by the half angle.
-  void fill_normals(std::size_t count) {
-    constexpr auto cosine_terms = taylor(0), sine_terms = taylor(1);
-    const std::size_t half = round_up(count, 2 * widest) / 2;
-    uniforms_.fill(normals_.data(), 2 * half);
-    for (std::size_t i = 0; i < half; i += lanes) {
-      store(sqrt(-2.0 * vlog(load(&normals_[i]))), &normals_[i]);
-    }
-    for (std::size_t i = 0; i < half; i += lanes) {
-      const Vec radius = load(&normals_[i]);
-      const Vec angle = (load(&normals_[half + i]) - 0.5) * std::numbers::pi;
-      const Vec sine = angle * polynomial(angle * angle, sine_terms);
-      const Vec chord = (radius + radius) * sine;
-      store(fnma(chord, sine, radius), &normals_[i]);
-      store(chord * polynomial(angle * angle, cosine_terms), &normals_[half + i]);
-    }
-  }
-
   // One proposal for each of at most `block` shapes. A refused one leaves its shape in place and
   // sets its bit. The loops are short so that the processor overlaps their iterations.
   void propose(double* values, std::size_t count) {
     const auto centre = [](Vec shape) {
       return shape + select(shape < 1.0, Vec(2.0 / 3), Vec(-1.0 / 3));
     };
-    fill_normals(count);
+    fill_normals(uniforms_, normals_.data(), count);
     uniforms_.fill(surplus_.data(), round_up(count, widest));
     Mask boosted(false);
     for (std::size_t i = 0; i < count; i += lanes) {
