@@ -79,3 +79,10 @@ def test_bad_parameters_are_named():
         methods.common_prior(abs, [UNIT])
     with pytest.raises(ValueError, match="a=2 is not strictly inside"):
         methods.common_prior(abs, {"a": UNIT}, around={"a": 2})
+
+
+def test_parameters_by_name():
+    log_prior = methods.common_prior(lambda p, q: [1 / p, p / q**2], {"p": (0, 1), "q": (0, 1)})
+    assert log_prior(q=0.3, p=0.2) == log_prior(0.2, q=0.3) == log_prior(0.2, 0.3)
+    with pytest.raises(TypeError, match="expected the values of"):
+        log_prior(0.2, p=0.3)

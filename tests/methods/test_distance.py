@@ -212,3 +212,22 @@ def test_function_of_two_parameters_against_its_closed_form():
     d = methods.reference_distance(model, family, {"first": first}, compact={"total": (0, 1)})
     predictive = stats.gamma.cdf(1, x + y + 1) * stats.betabinom.pmf(x, x + y, 0.5, 0.5)
     assert d(0.3) == pytest.approx(predictive @ op.gamma_kl(x + 0.5, 1, x + 0.3, 1), rel=1e-7)
+
+
+def test_distance_broadcasts_and_takes_its_own_optimum():
+    d = methods.Distance({"u": lambda a, b: (a - 1) ** 2 + (b - 2) ** 2})
+    np.testing.assert_equal(d([[1], [3]], [2, 3]), [[0, 1], [4, 5]])
+    np.testing.assert_equal(d.terms([1, 3], 2), {"u": [0, 4]})
+    assert d(d.minimise([0, 0]).a) == pytest.approx(0, abs=1e-15)
+
+
+def test_rate_may_be_a_numpy_integer():
+    law = methods.Distance({"u": lambda a: a}).prior(np.int64(4), POSITIVE)
+    assert law.mean() == pytest.approx(0.25, rel=1e-8)
+
+
+def test_discrete_outcomes_in_a_tuple_are_explained():
+    with pytest.raises(ValueError, match="a tuple of outcomes is the range"):
+        one_cell(4, 1, outcomes=(0, 1), likelihood=lambda x, t: stats.bernoulli.logpmf(x, t))
+    with pytest.raises(ValueError, match="a tuple of outcomes is the range"):
+        methods.Hierarchical(stats.poisson.logpmf, POSITIVE, outcomes=(0, 99)).posterior([3])

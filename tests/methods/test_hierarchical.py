@@ -138,7 +138,7 @@ def test_bounded_hyperparameter():
 def test_outcomes_cut_short_are_refused_only_where_it_matters():
     model = methods.Hierarchical(stats.poisson.logpmf, POSITIVE, outcomes=range(100))
     assert model.posterior([3, 4]).mean() == pytest.approx(7.5 / 2, rel=1e-8)
-    with pytest.raises(methods.AccuracyError, match="total probability"):
+    with pytest.raises(methods.AccuracyError, match=r"total probability.*lengthen it"):
         model.posterior([70, 80])
 
 

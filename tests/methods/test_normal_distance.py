@@ -157,7 +157,8 @@ def near(phi):
 
 @pytest.mark.parametrize("phi", [0, 1, 5, 100])
 def test_risk_at_one_value_of_phi(phi):
-    d = methods.reference_distance(MODEL, family, {"phi": PHI}, compact=near(phi))
+    nodes = 57 if phi < 100 else 67
+    d = methods.reference_distance(MODEL, family, {"phi": PHI}, compact=near(phi), nodes=nodes)
     true = true_values("risk of phi", n=N)
     for a in (1, 2) if phi < 100 else (2,):
         assert d(a) == true[f"risk_phi(a={a} | phi={phi})"]

@@ -24,7 +24,7 @@ class _Average:
         point = np.broadcast_arrays(*(np.asarray(p, dtype=float) for p in parameters))
         logs = np.stack([prior(point[0].shape, *point) for prior in self.priors], axis=-1)
         for *at, which in np.argwhere(np.isnan(logs))[:1]:
-            where = describe(["the point"], [[p[tuple(at)] for p in point]])
+            where = describe(["parameters"], [[p[tuple(at)] for p in point]])
             raise self.priors[which].fault(np.nan, where)
         if self.geometric:
             return logs @ self.weights

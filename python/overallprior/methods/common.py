@@ -34,9 +34,11 @@ class _CommonPrior:
         factor: FloatArray = logs[1:] - logs[0]
         return factor
 
-    def __call__(self, *parameters: ArrayLike) -> FloatArray:
-        if len(parameters) != len(self.scales):
-            raise TypeError(f"expected the values of {list(self.information.names)}")
+    def __call__(self, *parameters: ArrayLike, **named: ArrayLike) -> FloatArray:
+        names = self.information.names
+        if len(parameters) > len(names) or set(named) != set(names[len(parameters) :]):
+            raise TypeError(f"expected the values of {list(names)}")
+        parameters += tuple(named[name] for name in names[len(parameters) :])
         total = np.zeros(())
         for i, (scale, given) in enumerate(zip(self.scales, parameters, strict=True)):
             values, place = np.unique(np.asarray(given, dtype=float), return_inverse=True)
@@ -72,7 +74,8 @@ def common_prior(
     Returns
     -------
     function
-        Takes the parameters, broadcasts, and is 0 at the typical point and -inf out of range.
+        Takes the parameters, in order or by name, and broadcasts. It is 0 at the typical point
+        and -inf out of range.
 
     Raises
     ------

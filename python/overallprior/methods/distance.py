@@ -1,14 +1,17 @@
 """A weighted sum of expected divergences: its minimum, and a prior built on it."""
 
 import math
+import numbers
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._typing import FloatArray
 from ..distributions import Distribution
+from ..distributions.base import Values, plain
 from .averages import Weights
 from .inputs import (
     Bounds,
@@ -33,6 +36,11 @@ class Optimum:
     a: float | tuple[float, ...]
     distance: float
     terms: dict[str, float]
+
+
+def _at_each(function: Function, a: tuple[Any, ...]) -> Values:
+    points = np.broadcast(*(a[0] if len(a) == 1 and isinstance(a[0], tuple) else a))
+    return plain(np.reshape([function(*point) for point in points], points.shape))
 
 
 class Distance:
@@ -75,12 +83,16 @@ class Distance:
             raise term.fault(value, describe(["a"], [a if len(a) > 1 else a[0]]))
         return value
 
-    def __call__(self, *a: float) -> float:
+    def _total(self, *a: float) -> float:
         return sum(weight * self._term(name, a) for name, weight in self.weights.items() if weight)
 
-    def terms(self, *a: float) -> dict[str, float]:
+    def __call__(self, *a: ArrayLike) -> Values:
+        """d at the family's parameters, which broadcast. One tuple stands for all of them."""
+        return _at_each(self._total, a)
+
+    def terms(self, *a: ArrayLike) -> dict[str, Values]:
         """Each quantity's expected divergence, unweighted."""
-        return {name: self._term(name, a) for name in self._terms}
+        return {name: _at_each(lambda *a, n=name: self._term(n, a), a) for name in self._terms}
 
     def minimise(
         self, start: float | Sequence[float], bounds: Bounds | Sequence[Bounds] | None = None
@@ -106,7 +118,12 @@ class Distance:
                 names, np.broadcast_to(ranges, (first.size, 2)).tolist(), strict=True
             )
         ]
-        best = minimise(self, scales, first)
+        try:
+            best = minimise(self._total, scales, first)
+        except ValueError as error:
+            if bounds is None:
+                error.add_note("minimise searches every real a unless it is given bounds")
+            raise
         return Optimum(tuple(best) if np.ndim(start) else best[0], self(*best), self.terms(*best))
 
     def prior(
@@ -134,7 +151,7 @@ class Distance:
             A typical a, if it is many orders of magnitude from 1.
         """
         names = list(self._terms)
-        every = isinstance(rates, int | float)
+        every = isinstance(rates, numbers.Real)
         lambdas = shares(np.full(len(names), rates) if every else rates, names, "rates")
         base = Named("log_base", log_base or (lambda a: 0.0))
         scale = Scale("a", *interval(bounds, "a"), compress=True)

@@ -33,6 +33,7 @@ from .scales import Scale, derivative
 
 # Candidates with heavier tails than the reference need wider grids: margins in t, and more nodes.
 _REACHES = ((0.0, 1.0), (1.0, 1.25), (3.0, 2.0))
+_LOG_TINY = -680.0  # a probability below this has lost digits to underflow
 _FREE_RANGES = (
     ". If it is proper and smooth, rewrite the model so that any value of the quantity can go with "
     "any value of the other parameter, using log-odds in place of probabilities"
@@ -227,7 +228,12 @@ class _Tabulated:
             logs[self._impossible] = -np.inf
             logs = self.grid.screen(logs, partial(self._posteriors.fault, prior), probability)
             share = weighted(logs, probability)
-            marginal = log_sum(logs) if logs.ndim == 3 else logs
+            marginal = logs
+            if logs.ndim == 3:
+                marginal = np.log(share.sum(axis=-1))
+                if (marginal < _LOG_TINY).any():
+                    rows = (marginal < _LOG_TINY).any(axis=1)
+                    marginal[rows] = log_sum(logs[rows])
             return share, marginal - log_sum(marginal)[:, None]
 
 
@@ -254,6 +260,8 @@ class _Term:
             table = self._table(*reach)
             share, log_q = table.posterior(candidate)
             if sum(share.take([0, -1], axis).sum() for axis in range(1, share.ndim)) < 1e-11:
+                break
+            if share[:, [0, -1]][table.grid.widest].sum() > 1e-6:  # improper on any grid
                 break
         name = table.grid.scales[0].name
         table.grid.check(share, f"the posterior of {name} under {candidate.name}")

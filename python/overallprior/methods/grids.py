@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._limits import require_memory
 from .._typing import FloatArray, IntArray
@@ -124,6 +125,8 @@ class Grid:
     scales: Sequence[Scale]
     coordinates: list[FloatArray]
     log_measure: FloatArray
+    #: The rows whose first axis no margin could widen.
+    widest: NDArray[np.bool]
 
     @classmethod
     def under(
@@ -155,15 +158,16 @@ class Grid:
                 low, high = np.maximum(first - margin, -_REACH), np.minimum(last + margin, _REACH)
                 # A rule that spans the whole reach has long steps, so its centre is made finer.
                 width = np.where(high - low > max(2 * _REACH - 0.1, 0.15 * size), width / 2, width)
+                if not given:
+                    widest = (high - low == 2 * _REACH)[:, 0]
                 t = low + (high - low) * np.linspace(0, 1, size)
                 u = centre + width * _stretch(t)
                 cells = np.log(width) + _log_cells(t) + scale.log_slope(u)
                 log_measure = (log_measure[:, None] + cells).ravel()
                 rows = np.repeat(rows, size)
                 given = [*(np.repeat(earlier, size) for earlier in given), u.ravel()]
-        return cls(
-            scales[: len(sizes)], [u.reshape(shape) for u in given], log_measure.reshape(shape)
-        )
+        coordinates = [u.reshape(shape) for u in given]
+        return cls(scales[: len(sizes)], coordinates, log_measure.reshape(shape), widest)
 
     @cached_property
     def points(self) -> Points:
@@ -196,9 +200,9 @@ class Grid:
         Correct formulas overflow at the outermost nodes, so those alone prove nothing.
         `importance` weighs each row.
         """
-        bad = ~(logs < np.inf)
-        if not bad.any():
+        if logs.max() < np.inf:
             return logs
+        bad = ~(logs < np.inf)
         logs = np.where(bad, -np.inf, logs)
         share = weighted(logs, importance)
         near = np.zeros_like(share)
@@ -237,6 +241,7 @@ def weighted(logs: FloatArray, importance: FloatArray) -> FloatArray:
     """Probabilities from log masses, each row summing to its `importance`, or to 0 if empty."""
     flat = logs.reshape(len(logs), -1)
     top = flat.max(axis=1, keepdims=True)
-    mass = np.exp(flat - np.where(top > -np.inf, top, 0.0))
+    mass = flat - np.where(top > -np.inf, top, 0.0)
+    np.exp(mass, out=mass)
     mass *= (importance / np.maximum(mass.sum(axis=1), 1.0))[:, None]
     return mass.reshape(logs.shape)

@@ -12,6 +12,8 @@ from .._typing import FloatArray
 Function: TypeAlias = Callable[..., Any]
 Bounds: TypeAlias = tuple[float, float]
 
+TUPLE_IS_A_RANGE = "a tuple of outcomes is the range of a continuous x: list discrete ones"
+
 
 class ImproperError(ValueError):
     """A density that a method needs has no finite integral."""

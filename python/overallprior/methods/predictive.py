@@ -6,7 +6,7 @@ import numpy as np
 
 from .._typing import FloatArray, IntArray
 from .grids import Grid, log_sum, weighted
-from .inputs import Bounds, Named
+from .inputs import TUPLE_IS_A_RANGE, Bounds, Named
 from .quantity import TruncatedPrior, blame, evaluate, in_order
 from .scales import Scale
 
@@ -61,7 +61,10 @@ def predictive(
     total = probability.sum()
     if line is not None:
         if total == 0:
-            raise fault(x, np.zeros(1, np.int64), *(v.ravel()[:1] for v in truncated.grid.values()))
+            error = fault(
+                x, np.zeros(1, np.int64), *(v.ravel()[:1] for v in truncated.grid.values())
+            )
+            raise ValueError(f"no x has any density ({TUPLE_IS_A_RANGE}); {error}")
         line.check(probability[None] / total, what)
     if not abs(total - 1) < 1e-7:
         raise ValueError(

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, log_expit
 
 from .._typing import FloatArray
 
@@ -41,8 +40,9 @@ class Scale:
     def value(self, u: FloatArray) -> FloatArray:
         match self.finite:
             case True, True:
-                gap = (self.high - self.low) * expit(-np.abs(u))
-                return np.where(u < 0, self.low + gap, self.high - gap)
+                odds = np.exp(-np.abs(u))
+                gap = (self.high - self.low) * odds / (1 + odds)
+                return np.asarray(np.where(u < 0, self.low + gap, self.high - gap))
             case True, False:
                 return self.low + np.exp(u)
             case False, True:
@@ -59,7 +59,10 @@ class Scale:
         """log d value / du."""
         match self.finite:
             case True, True:
-                return math.log(self.high - self.low) + 2 * log_expit(np.abs(u)) - np.abs(u)
+                size = np.abs(u)
+                return np.asarray(
+                    math.log(self.high - self.low) - 2 * np.log1p(np.exp(-size)) - size
+                )
             case True, False:
                 return u
             case False, True:
@@ -133,6 +136,8 @@ class Points:
         sources, columns = [np.arange(self._size)], [[u] for u in held]
         for axis, u in enumerate(coordinates):
             at = np.flatnonzero(u != held[axis])
+            if not at.size:
+                continue
             beyond = u[at] - held[axis][at]
             step = np.where(np.abs(held[axis][at]) == _FAR, 16.0, 1.0)  # long, against rounding
             self._continued.append((at, np.abs(beyond), step))

@@ -10,7 +10,7 @@ import numpy as np
 from .._typing import FloatArray, IntArray
 from ..distributions import Quadrature
 from .grids import Grid, LogDensity
-from .inputs import Bounds, Named, describe
+from .inputs import TUPLE_IS_A_RANGE, Bounds, Named, describe
 from .scales import Points, Scale, derivative
 
 # Steps in u, tried in turn. The long one outruns rounding; the short serve a location far from 0.
@@ -113,6 +113,10 @@ class ScoreVariance:
             else:
                 reason = "does not change smoothly with a, above rounding, at"
             reasons[row] = f"log_marginal {reason} {where}"
+            if "total probability" in reason:
+                continuous = isinstance(self._outcomes, tuple)
+                advice = TUPLE_IS_A_RANGE if continuous else "if the list is cut short, lengthen it"
+                reasons[row] += f"; it must keep its constants, and {advice}"
         return variances, reasons
 
 
