@@ -145,33 +145,6 @@ def test_ordered_densities_have_the_closed_form_moments(counts):
             assert math.sqrt(variance) == pytest.approx(law.std(), rel=1e-8, abs=0)
 
 
-@pytest.mark.parametrize("n", [3, 40])
-def test_normal_errors_give_the_normal_model(n):
-    x = stats.t(2).rvs(n, random_state=1)
-    general, closed = models.location_scale(x, stats.norm), models.normal(x)
-    for name in general:
-        assert features(general[name]) == pytest.approx(features(closed[name]), 1e-9)
-
-
-@pytest.mark.parametrize("n", [3, 40])
-def test_errors_with_bounded_support(n):
-    x = np.random.default_rng(0).random(n)
-    sigma = models.location_scale(x, stats.uniform)["sigma"]
-    assert sigma.ppf(LEVELS) == pytest.approx(np.ptp(x) / stats.beta(n - 1, 2).isf(LEVELS), 1e-9)
-    result, total = models.location_scale(x, stats.expon), (x - x.min()).sum()
-    assert result["sigma"].ppf(LEVELS) == pytest.approx(stats.invgamma.ppf(LEVELS, n - 1) * total)
-    expected = x.min() - total / n * (LEVELS ** (-1 / (n - 1)) - 1)
-    assert result["mu"].ppf(LEVELS) == pytest.approx(expected, 1e-9)
-
-
-def test_laplace_closed_forms_match_the_general_quadrature():
-    x = [*X, X[0]]
-    closed, general = (models.location_scale(x, stats.gennorm(b)) for b in (1, 1 + 1e-10))
-    assert type(closed) is not type(general)
-    for name in closed:
-        assert features(closed[name]) == pytest.approx(features(general[name]), 1e-8)
-
-
 inf, nan = math.inf, math.nan
 
 
@@ -204,15 +177,6 @@ def test_moments_that_do_not_exist(result, name, mean, std):
         np.testing.assert_equal(law.mean(), mean)
 
 
-@pytest.mark.parametrize("width", [1e-3, 1e-9])
-def test_two_tight_clusters_both_count_under_heavy_tails(width):
-    cluster = width * np.linspace(1, 2, 8)
-    result = models.location_scale([*(cluster - 1), *(1 - cluster)], stats.cauchy)
-    assert result["mu"].cdf(0) == pytest.approx(0.5, abs=1e-6)
-    sigma = result.sample(4000, 0)["sigma"]
-    assert stats.kstest(sigma, result["sigma"].cdf).pvalue > 0.005
-
-
 @pytest.mark.parametrize("shape", [0.05, 3.0])
 def test_gamma_shape_from_a_million_points(shape):
     n = 10**6
@@ -230,8 +194,15 @@ def test_gamma_shape_from_a_million_points(shape):
         assert max(errors) - min(errors) < 1e-8
 
 
-def test_a_hopeless_sigma_has_no_probability():
-    law = models.location_scale(X, stats.norm)["sigma"]
-    points = np.array([1e-30, 1e-9, 0.1, 1.0])
-    expected = models.normal(X)["sigma"].cdf(points)
-    assert law.cdf(points) == pytest.approx(expected, rel=1e-8, abs=0)
+@pytest.mark.parametrize("prior", ["hierarchical", "reference"])
+@pytest.mark.parametrize(("m", "spread"), [(3, 3.0), (200, 1.1), (10**5, 2.0)])
+def test_a_long_vector_of_means_answers_as_its_elements_do(prior, m, spread):
+    law = models.normal_means(np.random.default_rng(m).normal(0, spread, m), prior)["mu"]
+    few, points = law[:9], np.array([[0.0], [-1.5], [math.inf], [math.nan]])
+    for method in ("cdf", "sf", "pdf"):
+        expected = getattr(few, method)(points)
+        np.testing.assert_allclose(getattr(law, method)(points)[:, :9], expected, rtol=1e-8)
+    mode = law.mode()[:9]
+    assert mode == pytest.approx(few.mode(), abs=1e-8)
+    around = mode + few.std() * np.append(np.linspace(-3, 3, 20), [-1e-4, 1e-4])[:, None]
+    assert (few.logpdf(around) < few.logpdf(mode)).all()

@@ -5,6 +5,7 @@ at hundreds of points and for its value alone; `log_marginal` gives those.
 
 Method: v = centre + scale * sinh(t), with Gauss-Legendre panels in t. A panel is halved while
 its last Legendre coefficients matter to its row's total, and the range grows while its ends do.
+A narrow panel that ends at a pole is integrated as a power law, which rounding would hide.
 All rows' panels go to the integrand together, and all sums are taken in logs.
 """
 
@@ -34,6 +35,21 @@ _BATCH = 512  # rows
 _ROUNDING = 1e-14  # the relative error assumed of a computed log density
 _MOST_PANELS = 400  # a row, on average: past this the integrand is noise, and halving stops
 _ENVELOPE = np.log(1.5)  # a resolved panel's density stays below 1.5 times that at its best point
+_NARROW = 2.0**-12  # half the width, in t, of a panel that may be taken for a power law
+_FROM_EDGE = (1 + _POINTS) / 2
+_POWER_TERMS = np.stack([np.ones(_ORDER), np.log(_FROM_EDGE), _FROM_EDGE], axis=1)
+_POWER_FIT = np.linalg.pinv(_POWER_TERMS)
+
+
+def _power_law(log_f: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The log of each panel's mean as c s**k (1 + b s), s running from one edge; and the misfit."""
+    values = np.where(log_f[:, :1] > log_f[:, -1:], log_f, log_f[:, ::-1])
+    fitted = values @ _POWER_FIT.T
+    log_c, k, b = fitted.T
+    residual = np.abs(fitted @ _POWER_TERMS.T - values).max(axis=1)
+    # A residual far above the neglected b**2 is rounding, which halving would only make worse.
+    misfit = np.where((residual > 10 * b * b) & (residual < 1e-4), 0, residual) + b * b
+    return log_c + np.log(1 / (1 + k) + b / (2 + k)), np.where(k > -1, misfit / (1 + k), np.inf)
 
 
 class _Panels(NamedTuple):
@@ -104,6 +120,14 @@ class Slices:
             rise = log_f[:, [0, -1]] - log_f[:, [1, -2]]
             hidden = np.where((rise > 4) & (rise < np.inf), log_f[:, [0, -1]] + rise / 4, -np.inf)
             log_error = np.maximum(log_error, hidden.max(axis=1) + np.log(half))
+            if (narrow := np.flatnonzero(half < _NARROW)).size:
+                log_mean, misfit = _power_law(log_f[narrow])
+                mass = log_mean + np.log(2 * half[narrow])
+                better = mass + np.log(misfit) < log_error[narrow]
+                better &= np.ptp(log_f[narrow], axis=1) > 0.1
+                poles = narrow[better]
+                log_mass[poles], log_error[poles] = mass[better], (mass + np.log(misfit))[better]
+                peak[poles] = -np.inf  # a draw may fall anywhere in so narrow a panel
             totals = self.log_totals.copy()
             np.logaddexp.at(totals, row, log_mass)
             total = totals[row]

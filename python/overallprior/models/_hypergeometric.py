@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from .._arguments import whole_number
 from .._typing import FloatArray, IntArray
 from ..counts import Counts, as_counts
 from ..counts.checks import CellCount
 from ..distributions import Distribution
 from ..distributions.base import Values, plain
 from .beta_binomial import BetaBinomial
-from .data import as_count, choose_prior, every_count
+from .data import choose_prior, every_count
 from .result import Draws, ModelPosterior
 
 _MOST_CELLS_BY_DEFAULT = 10**7
@@ -50,7 +51,7 @@ def hypergeometric(
         With the vector `totals`, and the derived `unseen_total` of the cells with no count.
     """
     table = as_counts(counts, m)
-    size = as_count(population, "population")
+    size = whole_number(population, "population")
     if size < table.n:
         raise ValueError(
             f"a sample of {table.n} is outside the support for a population of {size}: "
@@ -100,7 +101,7 @@ class HypergeometricPosterior(ModelPosterior):
     def given_count(self, x: ArrayLike) -> Distribution:
         """The law of the total of a cell seen x times; x may be an array."""
         levels, index = np.unique(x, return_inverse=True)
-        if max((as_count(level, "x") for level in levels.tolist()), default=0) > self.n:
+        if max((whole_number(level, "x") for level in levels.tolist()), default=0) > self.n:
             raise ValueError(f"x must be at most the sample size, {self.n}, not {levels[-1]}")
         return BetaBinomial(*self._shapes(levels), self.population - self.n, index)
 

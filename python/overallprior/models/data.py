@@ -12,7 +12,6 @@ from .._limits import require_memory
 from .._typing import FloatArray, IntArray
 from ..counts import Counts
 
-LARGEST_COUNT = 2**53
 # Leaves room to add up a sample, and to take reciprocals, without overflow.
 _LARGEST_VALUE = 1e290
 
@@ -55,15 +54,6 @@ def require_spread(x: FloatArray, name: str) -> None:
             f"the values of {name} are all equal (to {x[0]}), so the posterior is improper: "
             "it needs at least 2 distinct values"
         )
-
-
-def as_count(value: object, name: str) -> int:
-    """Return a whole number from 0 to 2**53 as an int."""
-    if not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a whole number, not {value!r}")
-    if value < 0 or not value <= LARGEST_COUNT or value % 1:
-        raise ValueError(f"{name} must be a whole number from 0 to 2**53, not {value}")
-    return round(float(value))
 
 
 def every_count(counts: Counts) -> IntArray:

@@ -62,14 +62,20 @@ class Errors:
         return []
 
     @cached_property
-    def laplace_rates(self) -> tuple[float, float] | None:
-        """The rates below and above 0, if the log density falls linearly on both sides of it."""
-        z = self.spread * np.outer([-1, 1], [0.1, 1, 3, 10, 30])
-        with np.errstate(invalid="ignore"):
-            rates = (self.logpdf(np.zeros(1)) - self.logpdf(z)) / np.abs(z)
-            linear = (np.ptp(rates, axis=1) < 1e-12 * rates[:, -1]).all()
-        unbounded = self.support == (-math.inf, math.inf)
-        return (float(rates[0, -1]), float(rates[1, -1])) if linear and unbounded else None
+    def power_form(self) -> tuple[float, float, float] | None:
+        """(power, rate below 0, rate above), if the log density falls as (rate |z|)**power."""
+        if self.support != (-math.inf, math.inf):
+            return None
+        z = self.spread * np.outer([-1, 1], [0.01, 0.1, 0.3, 0.6, 1, 3, 10, 30])
+        with np.errstate(all="ignore"):
+            falls = self.logpdf(np.zeros(1)) - self.logpdf(z)
+            power = float(np.log(falls[:, -1] / falls[:, -3]).mean() / math.log(10))
+            power = round(power, 13)  # so that 1 and 2 are exact
+            if not 0 < power < math.inf:
+                return None
+            rates = falls[:, -1:] ** (1 / power) / np.abs(z[:, -1:])
+            fits = np.allclose(np.abs(rates * z) ** power, falls, rtol=1e-11, atol=1e-14)
+        return (power, float(rates[0, 0]), float(rates[1, 0])) if fits else None
 
     def _exponent(self, origin: float, distances: FloatArray) -> float:
         """The k for which the density goes as distance**k, or NaN if it follows no power."""
@@ -93,6 +99,20 @@ class Errors:
         """The orders of the poles at the lower end, at the kinks and at the upper end."""
         inner = max((self._pole(kink, side) for kink in self.kinks for side in (-1, 1)), default=0)
         return self._pole(self.support[0], 1), inner, self._pole(self.support[1], -1)
+
+    @property
+    def _pole_places(self) -> tuple[float, float, float]:
+        return self.support[0], self.kinks[0] if self.kinks else math.nan, self.support[1]
+
+    @property
+    def pole(self) -> float | None:
+        """The place of the density's strongest pole, if it has one."""
+        return self._pole_places[int(np.argmax(self._poles))] if any(self._poles) else None
+
+    @property
+    def has_offset_pole(self) -> bool:
+        """Whether a pole lies away from 0, where floats cannot come as close to it."""
+        return any(k and z for k, z in zip(self._poles, self._pole_places, strict=True))
 
     def require_proper(self, values: FloatArray, repeats: IntArray) -> None:
         """Refuse ties that let the likelihood outgrow the prior; `values` are sorted."""

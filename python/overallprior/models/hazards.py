@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._arguments import whole_number
 from .._typing import FloatArray, IntArray
 from ..counts import Counts, as_counts
 from ..distributions import BetaMixture, Distribution
 from ..distributions.base import Values, plain
 from .beta_product import beta_product, log_moments, mean_and_std
-from .data import as_count, choose_prior, every_count
+from .data import choose_prior, every_count
 from .result import Draws, ModelPosterior, log_density_at
 from .stacked import Stacked
 
@@ -34,7 +35,7 @@ def bivariate_binomial(
     BivariateBinomialPosterior
         With `theta1`, `theta2`, and their derived `product`.
     """
-    n, r, s = as_count(n, "n"), as_count(r, "r"), as_count(s, "s")
+    n, r, s = whole_number(n, "n"), whole_number(r, "r"), whole_number(s, "s")
     if not s <= r <= n:
         raise ValueError(f"n={n}, r={r}, s={s} is outside the support, which needs s <= r <= n")
     return BivariateBinomialPosterior(n, r, s, prior)

@@ -2,21 +2,19 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike
 from scipy import special
 
 from .._typing import FloatArray, IntArray
 from ..distributions import ClosedForm, Distribution, Quadrature, log_marginal
 from ..distributions.base import Values, plain
+from .interpolation import DEGREE, interpolate
 
-_DEGREE = 32
-_INTERPOLATION_TOLERANCE = 1e-10  # in posterior deviations
-_BLOCK = 2**13
+_MODE_SEARCH = np.linspace(-4, 4, 17)  # in posterior deviations
 
 
 class Shrinkage:
@@ -65,10 +63,6 @@ class Shrinkage:
         total = log_marginal(log_joint, np.zeros(x.size), self.scale).reshape(x.shape)
         return np.where(np.isnan(offset), np.nan, total - self.law.log_normaliser)
 
-    def log_below(self, offset: FloatArray, x: FloatArray) -> FloatArray:
-        """log P(mu <= kept x + offset)."""
-        return np.minimum(self.log_average(_log_normal_cdf, offset, x), 0)
-
 
 class ShrunkMeans(Distribution):
     """The law of each mean, given observations x in units of their deviation `unit`."""
@@ -101,48 +95,87 @@ class ShrunkMeans(Distribution):
         return plain(np.full(self.shape, -np.inf)), plain(np.full(self.shape, np.inf))
 
     def mode(self) -> Values:
-        return plain(self._unit * np.vectorize(self._mode, otypes=[float])(self._x))
+        with np.errstate(all="ignore"):
+            offset = interpolate(self._mode_offset, np.abs(self._x), self._deviation)
+        mode = self._shrinkage.kept * np.abs(self._x) + offset
+        at_origin = mode < 1e-8 * self._deviation(self._x)
+        return plain(np.where(at_origin, 0.0, self._unit * np.copysign(mode, self._x)))
 
-    def _mode(self, x: float) -> float:
-        """Mass near C = 0 puts a cusp at mu = 0, or a pole, which counts only within the bulk."""
-        shrinkage, observed = self._shrinkage, np.array(x)
-        origin, deviation = -shrinkage.kept * x, float(self._deviation(observed))
-        law = Quadrature(
-            lambda offset: shrinkage.log_average(_log_normal, offset, observed),
-            scale=deviation,
-            breaks=[origin] if abs(origin) < 8 * deviation else [],
-        )
-        return law.mode() - origin
+    def _mode_offset(self, x: FloatArray) -> FloatArray:
+        """For x >= 0, the higher of the bulk's peak and the cusp that small C puts at mu = 0."""
+        from scipy.optimize.elementwise import find_root
 
-    def _offset(self, mu: FloatArray) -> FloatArray:
-        return mu / self._unit - self._shrinkage.kept * self._x
+        shrinkage, x = self._shrinkage, x[:, None]
+        origin, deviation = -shrinkage.kept * x, self._deviation(x)
+        log_density = partial(shrinkage.log_average, _log_normal)
+
+        def highest(offsets: FloatArray) -> FloatArray:
+            return np.take_along_axis(offsets, log_density(offsets, x).argmax(1, keepdims=True), 1)
+
+        def slope(offset: FloatArray, x: FloatArray) -> FloatArray:
+            step = np.minimum(self._deviation(x), shrinkage.kept * x + offset) / 512
+            logs = log_density(offset[..., None] + step[..., None] * [-2, -1, 1, 2], x[..., None])
+            return np.asarray(logs @ [1, -8, 8, -1] / step)
+
+        least = origin + 1e-4 * deviation
+        near = highest(np.maximum(shrinkage.gain_moments[0] * x + deviation * _MODE_SEARCH, least))
+        bracket = np.maximum(near - deviation / 2, least), near + deviation / 2
+        tolerances: Any = {"xatol": 1e-13, "fatol": 1e-10}
+        found = find_root(slope, bracket, args=(x,), tolerances=tolerances)
+        return highest(np.hstack([origin, np.where(found.success, found.x, origin)]))[:, 0]
+
+    def _at(
+        self, function: Callable[[FloatArray, FloatArray], FloatArray], mu: FloatArray
+    ) -> FloatArray:
+        """function(offset, x) at the points mu."""
+        kept = self._shrinkage.kept
+        return self._each(lambda mu, x: function(mu / self._unit - kept * x, x), mu)
+
+    def _each(
+        self,
+        function: Callable[[FloatArray, FloatArray], FloatArray],
+        points: FloatArray,
+        unit: Callable[[FloatArray], FloatArray] = np.ones_like,
+    ) -> FloatArray:
+        """function(point, x), interpolated in x where many x share a point."""
+        shape = np.broadcast_shapes(points.shape, self.shape)
+        if not 0 < points.size * DEGREE < math.prod(shape):
+            return function(*np.broadcast_arrays(points, self._x))
+
+        def along(point: FloatArray, x: FloatArray) -> FloatArray:
+            return interpolate(lambda x: function(np.full(x.shape, point), x), x, unit)
+
+        if points.size == 1:
+            return along(points.ravel(), self._x).reshape(shape)
+        result, x = np.full(shape, np.nan), np.broadcast_to(self._x, shape)
+        for point in np.unique(points[~np.isnan(points)]):
+            shared = np.broadcast_to(points == point, shape)
+            result[shared] = along(point, x[shared])
+        return result
 
     def _logpdf(self, x: FloatArray) -> FloatArray:
-        log_density = self._shrinkage.log_average(_log_normal, self._offset(x), self._x)
-        return log_density - math.log(self._unit)
+        return self._at(partial(self._shrinkage.log_average, _log_normal), x) - math.log(self._unit)
+
+    def _probit(self, offset: FloatArray, x: FloatArray) -> FloatArray:
+        """The normal quantile of the distribution function, which is nearly linear."""
+        # The smaller tail is integrated; the upper one is the lower one of the mirror image.
+        sign = np.where(offset > self._shrinkage.gain_moments[0] * x, -1.0, 1.0)
+        log_tail = self._shrinkage.log_average(_log_normal_cdf, sign * offset, sign * x)
+        return np.asarray(sign * special.ndtri_exp(np.minimum(log_tail, 0)))
 
     def _log_tail(self, x: FloatArray, upper: bool) -> FloatArray:
-        # The smaller tail is integrated; the upper one is the lower one of the mirror image.
-        offset = self._offset(x)
-        above = offset > self._shrinkage.gain_moments[0] * self._x
-        sign = np.where(above, -1.0, 1.0)
-        smaller = self._shrinkage.log_below(sign * offset, sign * self._x)
-        return np.where(above == upper, smaller, np.log1p(-np.exp(smaller)))
+        z = self._at(self._probit, x)
+        return np.asarray(special.log_ndtr(-z if upper else z))
 
     def _quantile(self, q: FloatArray, upper: bool) -> FloatArray:
-        z = special.ndtri(q) * (-1 if upper else 1)
-        if z.size == 1 and np.isfinite(z):
-            shape = np.broadcast_shapes(z.shape, self.shape)
-            offset = self._interpolate(self._x.ravel(), z.item()).reshape(shape)
-        else:
-            z, x = np.broadcast_arrays(z, self._x)
-            offset = z.copy()
-            finite = np.isfinite(z)
-            if q.size * _DEGREE < z.size:
-                for level in np.unique(z[finite]):
-                    offset[z == level] = self._interpolate(x[z == level], level)
-            elif finite.any():
-                offset[finite] = self._solve(x[finite], z[finite])
+        def offsets(z: FloatArray, x: FloatArray) -> FloatArray:
+            result, finite = z.copy(), np.isfinite(z)
+            if finite.any():
+                result[finite] = self._solve(x[finite], z[finite])
+            return result
+
+        z = np.asarray(special.ndtri(q) * (-1 if upper else 1))
+        offset = self._each(offsets, z, self._deviation)
         offset += self._shrinkage.kept * self._x
         return self._unit * offset
 
@@ -156,8 +189,7 @@ class ShrunkMeans(Distribution):
 
         def miss(t: FloatArray, *row: FloatArray) -> FloatArray:
             x, z, mean, deviation = row
-            log_below = self._shrinkage.log_below(mean + deviation * t, x)
-            return np.asarray(special.ndtri_exp(np.clip(log_below, -1e6, -1e-300)) - z)
+            return np.asarray(np.clip(self._probit(mean + deviation * t, x), -1e3, 1e3) - z)
 
         # Cantelli's inequality brackets the root, and so does the range of C.
         cantelli = np.exp(-special.log_ndtr(z) / 2)
@@ -170,30 +202,6 @@ class ShrunkMeans(Distribution):
             tolerances=tolerances,
         )
         return np.asarray(sign * (mean + deviation * found.x))
-
-    def _interpolate(self, x: FloatArray, z: float) -> FloatArray:
-        """`_solve` for many x, as a Chebyshev series in x on ranges halved until it converges."""
-        if len(x) <= 2 * _DEGREE:
-            return self._solve(x, z)
-        least, most = x.min(), x.max()
-        if least == most:
-            return np.full(len(x), self._solve(x[:1], z))
-        half = (most - least) / 2
-        middle = least + half
-        t = chebyshev.chebpts1(_DEGREE + 1)
-        series = chebyshev.chebfit(t, self._solve(middle + half * t, z), _DEGREE)
-        floor = _INTERPOLATION_TOLERANCE * float(self._deviation(np.clip(0, least, most)))
-        series = chebyshev.chebtrim(series, floor * max(1, abs(z)))
-        result = np.empty(len(x))
-        if len(series) < _DEGREE - 2:
-            for start in range(0, len(x), _BLOCK):
-                block = slice(start, start + _BLOCK)
-                result[block] = chebyshev.chebval((x[block] - middle) / half, series)
-            return result
-        lower = x < middle if middle > least else x == least
-        for side in (lower, ~lower):
-            result[side] = self._interpolate(x[side], z)
-        return result
 
     def _draw(self, size: tuple[int, ...], rng: "np.random.Generator") -> FloatArray:
         kept = np.exp(self._shrinkage.terms(np.asarray(self._shrinkage.law.rvs(size, rng)))[2])
