@@ -129,7 +129,7 @@ def _fit_each(
     counts = _two_way(reading, "--each", line)
     with reading.naming():
         rows = table.fit_rows(counts, arguments.prior, m=arguments.cells, shared=arguments.shared)
-        frame = rows.to_frame(arguments.intervals, arguments.confidence)
+        frame = rows.to_frame(intervals=arguments.intervals, confidence=arguments.confidence)
     if sheet:
         write_csv(frame, _key_names(frame, line, reading), sheet)
     if picture:
