@@ -124,7 +124,8 @@ def run_python(*arguments):
 def test_command_line(race, long_file, peer):
     """Whole processes, on one thread. The peer only reads; the command also counts and fits."""
     kind, path = long_file
-    reading = ("-c", f"import pandas as pd; pd.read_csv({str(path)!r})")
+    one_thread = "'max_threads' in dir(pd.options.mode) and pd.set_option('mode.max_threads', 1)"
+    reading = ("-c", f"import pandas as pd; {one_thread}; pd.read_csv({str(path)!r})")
     arguments = reading if peer else ("-m", "overallprior", "fit", path, "--cells", "inf")
     case = f"Command line, 1e7 lines of {kind}"
     race(case, lambda: run_python(*arguments), peer=peer, target=1 / 1.3, rounds=3)

@@ -88,7 +88,10 @@ def test_labels():
     frame = pd.DataFrame({"u": [1, 0], "v": [2, 3]}, index=["a", "b"])
     for matrix in (frame, Counts(frame), pl.from_pandas(frame.reset_index())):
         rows = CountRows(matrix, m=10)
-        assert (rows.row_labels.tolist(), rows.column_labels.tolist()) == (["a", "b"], ["u", "v"])
+        assert (rows.row_labels.tolist(), rows.row(0).to_series().index.tolist()) == (
+            ["a", "b"],
+            ["u", "v"],
+        )
         assert rows.row(1) == Counts({"v": 3}, m=10)
     with pytest.raises(TypeError, match="'x' in row 'b', column 'v'"):
         list(CountRows(frame.assign(v=[2, "x"])).tallies())

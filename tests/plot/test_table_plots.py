@@ -75,3 +75,8 @@ def test_the_example_draws_the_papers_figures():
     assert [len(ax.lines) for ax in example["reference_distances"]().axes] == [10] * 4
     exact, approximate, *_ = example["reference_priors"]().axes[0].lines
     assert exact.get_ydata() == pytest.approx(approximate.get_ydata(), rel=0.3)
+
+
+def test_ranks_keeps_the_raw_shares_in_view():
+    post = op.fit(op.Counts.from_frequencies({1: 1000}, m=10**15), prior="hierarchical")
+    assert op.plot.ranks(post).get_ylim()[1] > 1 / 1000

@@ -56,10 +56,6 @@ class CountRows:
     def row_labels(self) -> pd.Index[Any] | None:
         return None if self._rows.levels is None else self._rows.index()
 
-    @property
-    def column_labels(self) -> pd.Index[Any] | None:
-        return None if self._columns.levels is None else self._columns.index()
-
     def row(self, i: int) -> Counts:
         """Return the row at position `i`, with the columns' labels."""
         i = position_in(len(self), i)

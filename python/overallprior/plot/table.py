@@ -103,7 +103,8 @@ def ranks(post: Posterior, ax: Axes | None = None, confidence: float = 0.95) -> 
         style: dict[str, Any] = {"color": "C1", "linestyle": ":", "linewidth": 1.5}
         ax.stairs(seen, edges[: seen.size + 1], baseline=None, label="count / n", **style)
     ax.set_xlim(1, edges[-1])
-    ax.set_ylim(max(floor, min(np.min(lower), mean.min()) / 2), 2 * max(band.max(), mean.max()))
+    top = max(band.max(), mean.max(), values[0] / max(counts.n, 1))
+    ax.set_ylim(max(floor, min(np.min(lower), mean.min()) / 2), 2 * top)
     ax.legend(loc="lower left", frameon=False)
     return ax
 

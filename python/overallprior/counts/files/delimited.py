@@ -1,4 +1,8 @@
-"""Delimited text, parsed by pandas a block of lines at a time, on as many threads as allowed."""
+"""Delimited text, parsed a block of lines at a time, on as many threads as allowed.
+
+Arrow, if installed, parses a plain block in half of pandas' time. pandas parses any other, and
+parses a faulty one again to find the line.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +12,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
@@ -92,7 +97,7 @@ def _label_type() -> Any:
         return object
     import pyarrow as pa
 
-    return pd.ArrowDtype(pa.large_string())  # what the parser makes, so nothing is cast
+    return pd.ArrowDtype(pa.string())
 
 
 class _Block(NamedTuple):
@@ -102,19 +107,23 @@ class _Block(NamedTuple):
     options: Options
 
     def parse(self) -> _Rows:
-        if self.plan.roles.layout != "records" or (self.plan.dialect.quoted and b'"' in self.text):
-            return self._parse(None)
-        # Records repeat, and counting lines is quicker than parsing them.
-        text, repeats = distinct_lines([self.text])
-        try:
-            return self._replace(text=text)._parse(repeats)
-        except ValueError:
-            return self._parse(None)  # fails too, at the file's own line number
-
-    def _parse(self, repeats: IntArray | None) -> _Rows:
         plan = self.plan
-        label_fields, number_fields = ([plan.used[j] for j in role] for role in plan.roles[1:])
-        frame = self._read(label_fields)
+        block, repeats = self, None
+        if not (plan.dialect.quoted and b'"' in self.text):
+            if plan.roles.layout == "records":  # they repeat, and counting is quicker than parsing
+                text, repeats = distinct_lines([self.text])
+                block = self._replace(text=text)
+            plain = not (plan.dialect.padded or self.options.thousands or _label_type() is object)
+            with suppress(ValueError):
+                return block._rows(block._read_by_arrow() if plain else block._read(), repeats)
+        return self._rows(self._read(), None)
+
+    def _in_line(self, columns: list[int]) -> list[int]:
+        return [self.plan.used[j] for j in columns]
+
+    def _rows(self, frame: pd.DataFrame, repeats: IntArray | None) -> _Rows:
+        plan = self.plan
+        label_fields, number_fields = map(self._in_line, plan.roles[1:])
         for field in set(range(plan.width)).difference(plan.used):
             if not (blank := _blank(frame[field])).all():
                 raise self._error(
@@ -130,7 +139,30 @@ class _Block(NamedTuple):
         numbers = self._numbers(frame, number_fields) if number_fields else kept[:, None]
         return _Rows(labels, numbers, 0 if kept is repeats else int(repeats.sum() - kept.sum()))
 
-    def _read(self, label_fields: list[int]) -> pd.DataFrame:
+    def _read_by_arrow(self) -> pd.DataFrame:
+        import pyarrow as pa
+        from pyarrow import csv as arrow_csv
+
+        names = list(map(str, range(self.plan.width)))
+        # As integers, "15.0" would be refused and "0x10" accepted.
+        types = dict.fromkeys(names, pa.string())
+        types |= {names[field]: pa.float64() for field in self._in_line(self.plan.roles.numbers)}
+        table = arrow_csv.read_csv(
+            pa.py_buffer(self.text),
+            arrow_csv.ReadOptions(
+                use_threads=False, block_size=len(self.text) + 1, column_names=names
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=self.plan.dialect.separator, quote_char=False, ignore_empty_lines=False
+            ),
+            arrow_csv.ConvertOptions(
+                check_utf8=False, column_types=types, null_values=[""], strings_can_be_null=True
+            ),
+        )
+        frame = table.to_pandas(use_threads=False, types_mapper={pa.string(): _label_type()}.get)
+        return pd.DataFrame(frame.set_axis(range(self.plan.width), axis=1))
+
+    def _read(self) -> pd.DataFrame:
         dialect, width, thousands = self.plan.dialect, self.plan.width, self.options.thousands
         # pandas lets a first line be too long, so it is given one of the right width to discard.
         numbering = dialect.separator.join(map(str, range(width))).encode() + b"\n"
@@ -146,7 +178,7 @@ class _Block(NamedTuple):
                 skipinitialspace=dialect.padded,
                 header=0,
                 names=range(width),
-                dtype=dict.fromkeys(label_fields, _label_type()),
+                dtype=dict.fromkeys(self._in_line(self.plan.roles.labels), _label_type()),
                 keep_default_na=False,
                 na_values=[""],
                 skip_blank_lines=False,
@@ -189,7 +221,9 @@ class _Block(NamedTuple):
     def _labels(self, frame: pd.DataFrame, field: int) -> Any:
         column, missing, dialect = frame[field], self.options.missing, self.plan.dialect
         if column.hasnans:
-            if missing is None and self.plan.roles.layout == "records":
+            # One empty label may be a cell. Several are what a spreadsheet's merged cells leave.
+            allowed = {"records": 0, "counts": 1}.get(self.plan.roles.layout, len(column))
+            if missing is None and column.isna().sum() > allowed:
                 raise self._error(
                     frame, int(column.isna().argmax()), field, f"is empty; {MISSING_ADVICE}"
                 )
@@ -203,12 +237,10 @@ class _Block(NamedTuple):
 
     def _numbers(self, frame: pd.DataFrame, fields: list[int]) -> NDArray[Any]:
         """Return the checked counts in the narrowest type that holds them."""
-        numbers = frame[fields]
+        numbers = frame.take(fields, axis=1)
         for field, dtype in zip(fields, numbers.dtypes, strict=True):
             if dtype.kind not in "iuf":
-                numbers = numbers.copy(deep=False)
                 numbers[field] = self._from_text(frame, field)
-
         values = numbers.to_numpy()
         if values.dtype.kind == "f" and np.isnan(values).any():
             row, column = np.argwhere(np.isnan(values))[0]

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..checks import show
-from ..names import is_tally, leading_identifiers, names_counts, names_labels
+from ..names import is_tally, leading_identifiers, name_frequencies, names_counts, names_labels
 from .dialect import Dialect, sniff_dialect
 from .layout import Roles, assign_roles, chosen_columns
 from .options import Options, ambiguous
@@ -241,6 +241,8 @@ def _roles(names: Row | None, body: list[Row], numeric: list[bool], options: Opt
             values = list(filter(_NUMBER_LIKE.fullmatch, values))
         texts = sum(not _PLAIN_NUMBER.fullmatch(value) for value in values)
         name = None if names is None else names[lead]
+        if len(chosen) == 2 and _are_frequencies(names and [names[j] for j in chosen], values):
+            texts = 0  # so that a faulty count is refused, and does not make labels of the rest
         wide = len(chosen) > 2  # where one text may be a slip
         if (name is not None and name[:1] in ("", "#")) or texts > wide:
             numeric = [holds and j != lead for j, holds in enumerate(numeric)]
@@ -260,6 +262,13 @@ def _numbers_rows(names: Row, body: list[Row], numeric: list[bool]) -> bool:
     values = [row[0].strip() for row in body]
     numbered = len(set(values)) == len(values) and all(map(str.isdecimal, values))
     return numbered and (not numeric[1] or is_tally(names[1:]))
+
+
+def _are_frequencies(names: Row | None, values: Row) -> bool:
+    """Whether two columns are named like frequencies, or end in an open class such as "25+"."""
+    open_ended = bool(re.fullmatch(r"\s*([>≥]=?\s*\d+|\d+\+)\s*", values[-1]))
+    plain = all(map(_PLAIN_NUMBER.fullmatch, values[:-1]))
+    return bool(names and name_frequencies(*names)) or (open_ended and plain)
 
 
 def _are_identifiers(values: Row) -> bool:

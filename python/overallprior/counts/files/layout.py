@@ -107,9 +107,9 @@ def _recognise(kinds: list[bool], names: Sequence[Hashable] | None, options: Opt
     matrix = kinds.count(True) > 1 and kinds == sorted(kinds)
     if matrix and not (names and _mention_counts(names[kinds.index(True) :])):
         return "matrix"
-    question = "some columns hold numbers, which may be counts or not (--columns leaves some out)"
+    question = "some columns hold numbers, which may be counts or not"
     layouts = ["counts"] * (kinds[-1] or _count_leads(kinds)) + ["matrix"] * matrix + ["records"]
-    raise ambiguous(question, *(f"--layout {layout}" for layout in layouts))
+    raise ambiguous(question, *(f"--layout {layout}" for layout in layouts), "--columns A,B")
 
 
 def _named_layout(kinds: list[bool], names: Sequence[Hashable]) -> Layout | None:

@@ -45,6 +45,7 @@ class Options:
 
 
 def ambiguous(question: str, *answers: str) -> ValueError:
-    """Return the error that names the command-line options, and the keyword, that settle it."""
-    keyword = answers[0].split()[0].removeprefix("--").replace("-", "_")
-    return ValueError(f"{question}: pass {' or '.join(answers)} ({keyword}= in Python)")
+    """Return the error that names the command-line options, and the keywords, that settle it."""
+    options = (answer.split()[0].removeprefix("--").removeprefix("no-") for answer in answers)
+    keywords = dict.fromkeys(f"{option.replace('-', '_')}=" for option in options)
+    return ValueError(f"{question}: pass {' or '.join(answers)} ({', '.join(keywords)} in Python)")

@@ -15,7 +15,7 @@ import numpy as np
 from ..._progress import progress
 
 _BUFFER = 1 << 16
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 21
 
 
 class _Metered(io.RawIOBase):
