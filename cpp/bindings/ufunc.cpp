@@ -12,6 +12,7 @@
 #include <chrono>
 #include <cmath>
 #include <memory>
+#include <span>
 #include <utility>
 
 #include "runtime/threads.hpp"
@@ -170,12 +171,31 @@ py::object with_long_integers_cast(py::handle input) {
   return holds_objects ? result.attr("astype")("float64") : result;
 }
 
+// NumPy's dispatch costs several times a kernel, so plain numbers go straight to the loop. NaN
+// leaves the call to NumPy, which has the warning to give.
+double of_plain_numbers(const Definition& ufunc, std::span<PyObject* const> given) {
+  if (ufunc.element_loop == nullptr || given.size() != ufunc.text.parameters.size()) return NAN;
+  std::array<double, most_inputs> values{};
+  std::array<const double*, most_inputs> arguments{};
+  for (std::size_t k = 0; k < given.size(); ++k) {
+    if (!PyFloat_CheckExact(given[k]) && !PyLong_CheckExact(given[k])) return NAN;
+    values[k] = PyFloat_AsDouble(given[k]);
+    if (PyErr_Occurred() != nullptr) throw py::error_already_set();
+    arguments[k] = &values[k];
+  }
+  double result = 0;
+  ufunc.element_loop(arguments.data(), &result, 1);
+  return result;
+}
+
 // Moves inputs given by name to their places, then lets NumPy take the call.
 PyObject* call_ufunc(PyObject* self, PyObject* const* given, std::size_t count_and_flag,
                      PyObject* given_names) try {
   const Definition& ufunc = definition_of(self);
   const std::vector<std::string>& parameters = ufunc.text.parameters;
   const auto by_position = static_cast<std::size_t>(PyVectorcall_NARGS(count_and_flag));
+  double plain = given_names == nullptr ? of_plain_numbers(ufunc, {given, by_position}) : NAN;
+  if (!std::isnan(plain)) return PyArray_Scalar(&plain, PyArray_DoubleDType.singleton, nullptr);
   const std::size_t positional = std::max(by_position, parameters.size());
   std::vector<PyObject*> arguments(given, given + by_position);
   arguments.resize(positional);

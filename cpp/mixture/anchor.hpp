@@ -59,4 +59,27 @@ inline AtAnchor at_anchor(Vec theta, Vec complement, Vec alpha, Vec beta) {
           deviance(alpha, sum * theta, -slope) + deviance(beta, sum * complement, slope), slope};
 }
 
+// Where to start the search for a quantile: its log odds less log(α/β), and its tail's length.
+struct Guess {
+  Vec at, length;
+};
+
+// For a probability up to 1/2 in the lower tail (`side` -1) or the upper (1): the normal quantile
+// to 3e-3 (Abramowitz and Stegun 26.2.22), with a damped Cornish-Fisher term.
+inline Guess guess_quantile(Vec alpha, Vec beta, Vec probability, Vec side) {
+  const Vec left = trigamma(alpha), right = trigamma(beta), deviation = sqrt(left + right);
+  const Vec t = sqrt(-2.0 * vlog(probability));
+  const Vec z = t - (2.30753 + 0.27061 * t) / (1.0 + t * (0.99229 + 0.04481 * t));
+  const Vec lean = side * (right - left) * (z - 1.0) / (6.0 * deviation);
+  const Vec score = z + (z + 1.0) * lean / (1.0 - 1.5 * min(lean, Vec(0.0)));
+  return {digamma_minus_log(alpha) - digamma_minus_log(beta) + side * deviation * score,
+          deviation / (0.8 + 0.8 * z)};
+}
+
+// Halley's outward step on the log of a tail, which exceeds its target by `excess`. `length` is the
+// tail over the density, and `slope` the log density's, outward.
+inline Vec halley_step(Vec excess, Vec length, Vec slope) {
+  return length * excess / max(1.0 + 0.5 * excess * (1.0 + length * slope), Vec(0.5));
+}
+
 }  // namespace overallprior::OVERALLPRIOR_ISA

@@ -1,4 +1,4 @@
-// Densities and tails of plain betas, element by element.
+// Densities, tails and quantiles of plain betas, element by element.
 #pragma once
 
 #include "mixture/finite.hpp"
@@ -6,8 +6,8 @@
 namespace overallprior::mixture {
 
 struct BetaKernels {
-  // Takes log_density, log_below or log_above. Gives NaN where a table is needed.
-  void (*answer)(Query, const double* alpha, const double* beta, const double* theta,
+  // Takes any query but an interval. Gives NaN where a table is needed.
+  void (*answer)(Query, const double* alpha, const double* beta, const double* points,
                  std::span<double> out);
 };
 

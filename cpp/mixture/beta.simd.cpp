@@ -29,25 +29,57 @@ Vec continued_fraction(Vec a, Vec b, Vec x, Vec slope, Mask open) {
   return select(open, Vec(not_a_number), value);
 }
 
-void answer(Query query, const double* alphas, const double* betas, const double* thetas,
+Mask in_range(Vec a, Vec b, Vec x, Vec y) {
+  return min(x, y) > 1e-100 && min(a, b) > 1e-50 && max(a, b) < 1e50;
+}
+
+// The log of the tail on `side` (-1 or 1) of x = 1 - y.
+Vec log_tail(Vec a, Vec b, Vec x, Vec y, const AtAnchor& at, Vec side, Mask wanted) {
+  const Mask below = at.slope >= 0.0;
+  const Vec away = at.peak - at.fall -
+                   vlog(continued_fraction(select(below, a, b), select(below, b, a),
+                                           select(below, x, y), abs(at.slope), wanted));
+  const Vec result = select(select(below, -side, side) > 0.0, away, vlog1p(-vexp(away)));
+  // Nearer to 1, the other tail would lose digits.
+  return select(wanted && away < -0.05, result, Vec(not_a_number));
+}
+
+Vec quantile(Vec a, Vec b, Vec probability, Vec side) {
+  side = select(probability > 0.5, -side, side);
+  probability = min(probability, 1.0 - probability);
+  const Vec target = vlog(probability);
+  Vec at = guess_quantile(a, b, probability, side).at;
+  Mask open = probability > 0.0 && min(a, b) < 1e16, settled(false);
+  for (int iteration = 0; iteration < 20 && any(open); ++iteration) {
+    const Vec odds = a / b * vexp(at), y = 1.0 / (1.0 + odds), x = odds * y;
+    open = open && in_range(a, b, x, y);
+    const AtAnchor here = at_anchor(x, y, a, b);
+    const Vec tail = log_tail(a, b, x, y, here, side, open);
+    const Vec length = vexp(tail - (here.peak - here.fall));
+    const Vec step = halley_step(tail - target, length, side * here.slope);
+    at = select(open, fma(side, step, at), at);
+    settled =
+        settled || (open && abs(tail - target) < 1e-3 && abs(step) < 2e-5 * min(length, Vec(1.0)));
+    open = open && !settled;
+  }
+  return select(settled, vlog(a / b) + at, Vec(not_a_number));
+}
+
+Vec answer_one(Query query, Vec a, Vec b, Vec x) {
+  const Vec side = query == Query::log_above || query == Query::quantile_above ? 1.0 : -1.0;
+  if (is_quantile(query)) return quantile(a, b, x, side);
+  const Vec y = 1.0 - x;
+  const AtAnchor at = at_anchor(x, y, a, b);
+  if (query != Query::log_density) return log_tail(a, b, x, y, at, side, in_range(a, b, x, y));
+  return select(in_range(a, b, x, y), at.peak - at.fall - vlog(x * y), Vec(not_a_number));
+}
+
+void answer(Query query, const double* alphas, const double* betas, const double* points,
             std::span<double> out) {
   for (std::size_t i = 0; i < out.size(); i += lanes) {
     const std::size_t left = out.size() - i;
-    const Vec a = load(alphas + i, left), b = load(betas + i, left);
-    const Vec x = load(thetas + i, left), y = 1.0 - x;
-    Mask valid = x > 1e-100 && x < 1.0 && min(a, b) > 1e-50 && max(a, b) < 1e50;
-    const auto [peak, fall, slope] = at_anchor(x, y, a, b);
-    Vec result = peak - fall;
-    if (query == Query::log_density) {
-      result -= vlog(x * y);
-    } else {
-      const Mask below = slope >= 0.0;
-      result -= vlog(continued_fraction(select(below, a, b), select(below, b, a),
-                                        select(below, x, y), abs(slope), valid));
-      valid = valid && result < -0.05;  // or the other tail would lose digits
-      result = select(query == Query::log_below ? below : !below, result, vlog1p(-vexp(result)));
-    }
-    store(select(valid, result, Vec(not_a_number)), &out[i], left);
+    store(answer_one(query, load(alphas + i, left), load(betas + i, left), load(points + i, left)),
+          &out[i], left);
   }
 }
 

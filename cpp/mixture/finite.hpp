@@ -14,8 +14,8 @@ struct Betas {
   std::vector<double> log_weight, alpha, beta;
 };
 
-// `finer`, unless empty, is a second rule for the continuous mixture that `betas` stands for. A
-// quantile is then given only where the two show it to be within `tolerance`.
+// `finer` is a second rule for the continuous mixture that `betas` stands for. A
+// quantile is given only where the two show it to be within `tolerance`.
 struct FiniteMixture {
   Betas betas, finer;
   double tolerance = 0;

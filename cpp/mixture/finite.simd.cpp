@@ -4,8 +4,6 @@
 // Halley's steps on the log of that tail.
 #include "mixture/finite.hpp"
 
-#include <optional>
-
 #include "mixture/anchor.hpp"
 #include "special/summation.hpp"
 
@@ -18,8 +16,7 @@ using mixture::Offsets;
 using mixture::Query;
 
 constexpr double slope_step = 1e-5;
-constexpr double least_tail = 1e-200;
-constexpr double least_mixed_tail = 1e-4;  // further out, what the rules leave out may matter
+constexpr double least_tail = 1e-4;  // further out, what the rules leave out may matter
 
 // Distances in units of the tail's length. The first two, of no weight, give the density's slope.
 struct TailRule {
@@ -72,8 +69,7 @@ class FiniteLaw {
     return {sum * length, sum * length / heights[0],
             std::log(heights[1] / heights[0]) / (slope_step * length),
             halves < slack_ * 1e-6 * sum && thirds < slack_ * 1e-4 * sum &&
-                heights.back() < slack_ * slack_ * 1e-13 * sum && heights[0] < 4 * sum &&
-                sum * length > least_tail};
+                heights.back() < slack_ * slack_ * 1e-13 * sum && heights[0] < 4 * sum};
   }
 
   // The tail beyond a point, from that beyond another a short step inward, by Gauss's rule.
@@ -92,13 +88,12 @@ class FiniteLaw {
     Tail found = tail(at, side, length);
     for (int iteration = 0; iteration < 12; ++iteration) {
       const double excess = std::log(found.mass / probability);
-      const double bend = 1 + found.length * found.slope;
-      const double step = found.length * excess / std::max(1 + 0.5 * excess * bend, 0.5);
+      const double step = halley_step(excess, found.length, found.slope).get(0);
       const bool fitting = std::abs(found.length / length - 1) < 0.1;
       at += side * step;
       length = found.length;
       if (!std::isfinite(at) || (!found.resolved && fitting && std::abs(excess) < 0.01)) break;
-      if (found.resolved && std::abs(step) < 1e-4 * std::min(length, 1.0)) return true;
+      if (found.resolved && std::abs(excess) * std::max(length, 1.0) < 1e-4) return true;
       const bool near = found.resolved && std::abs(step) < 0.5 * std::min(length, 1.0);
       found = near ? stepped(found, at, side, step) : tail(at, side, length);
     }
@@ -145,48 +140,30 @@ class FiniteLaw {
 class Solver {
  public:
   Solver(const FiniteMixture& mixture, Offsets offsets, double alpha, double beta)
-      : mixture_(mixture),
-        offsets_(offsets),
-        odds_(alpha / beta),
-        law_(mixture.betas, offsets, Anchor(odds_, 0), mixture.tolerance) {
-    const std::array shapes{alpha, beta};
-    const Vec both = load(shapes.data(), 2);
-    const Vec centres = digamma_minus_log(both), variances = trigamma(both);
-    mean_ = centres.get(0) - centres.get(1);
-    deviation_ = std::sqrt(variances.get(0) + variances.get(1));
-    skew_ = (variances.get(1) - variances.get(0)) / deviation_;
-  }
+      : alpha_(alpha),
+        beta_(beta),
+        tolerance_(mixture.tolerance),
+        law_(mixture.betas, offsets, Anchor(alpha / beta, 0), tolerance_),
+        finer_(mixture.finer, offsets, Anchor(alpha / beta, 0), tolerance_) {}
 
-  double quantile(double probability, double side) {
+  [[nodiscard]] double quantile(double probability, double side) const {
     if (probability > 0.5) return quantile(1 - probability, -side);
-    const bool mixed = !mixture_.finer.alpha.empty();
-    if (!(probability >= (mixed ? least_mixed_tail : least_tail))) return not_a_number;
-    // The normal quantile to 3e-3 (Abramowitz and Stegun 26.2.22), and Cornish and Fisher's term.
-    const double t = std::sqrt(-2 * std::log(probability));
-    const double z = t - (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t));
-    const double lean = side * skew_ * (z * z - 1) / (6 * deviation_ * (z + 1));
-    double at = mean_ + side * deviation_ * (z + (z + 1) * lean / (1 - 1.5 * std::min(lean, 0.0)));
-    double length = deviation_ / (0.8 + 0.8 * z);
+    if (!(probability >= least_tail)) return not_a_number;
+    const Guess guess = guess_quantile(alpha_, beta_, probability, side);
+    double at = guess.at.get(0), length = guess.length.get(0);
     if (!law_.solve(probability, side, at, length)) return not_a_number;
-    if (mixed) {
-      if (!finer_) finer_.emplace(mixture_.finer, offsets_, Anchor(odds_, 0), mixture_.tolerance);
-      const double error = law_.gap(*finer_, at, side, length) / probability * (1 + length);
-      // Where the first rule is nearly good enough, the finer one is far better.
-      if (!(error < mixture_.tolerance || (error < 0.02 * std::sqrt(mixture_.tolerance) &&
-                                           finer_->solve(probability, side, at, length)))) {
-        return not_a_number;
-      }
+    const double error = law_.gap(finer_, at, side, length) / probability * (1 + length);
+    // Where the first rule is nearly good enough, the finer one is far better.
+    if (!(error < tolerance_ ||
+          (error < 0.02 * std::sqrt(tolerance_) && finer_.solve(probability, side, at, length)))) {
+      return not_a_number;
     }
-    return std::log(odds_) + at;
+    return std::log(alpha_ / beta_) + at;
   }
 
  private:
-  const FiniteMixture& mixture_;
-  Offsets offsets_;
-  double odds_;
-  FiniteLaw law_;
-  std::optional<FiniteLaw> finer_;
-  double mean_, deviation_, skew_;
+  double alpha_, beta_, tolerance_;
+  FiniteLaw law_, finer_;
 };
 
 // Whether betas so narrow that they could slip between the nodes have any weight.
@@ -213,7 +190,7 @@ void answer(const FiniteMixture& mixture, Offsets offsets, Query query,
   const auto [smaller, larger] = std::minmax(alpha, beta);
   if (!(smaller > 0.1 && smaller < 1e16 && larger < 1e80)) return;
   if (has_spikes(mixture, offsets, alpha, beta)) return;
-  Solver solver(mixture, offsets, alpha, beta);
+  const Solver solver(mixture, offsets, alpha, beta);
   for (std::size_t i = 0; i < points.size(); ++i) {
     out[i] = solver.quantile(points[i], query == Query::quantile_above ? 1 : -1);
     if (query == Query::interval) out[points.size() + i] = solver.quantile(points[i], 1);

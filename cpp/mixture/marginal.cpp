@@ -16,7 +16,6 @@ using quadrature::Side;
 constexpr double first_depth = 36;           // enough for a 99.9 % interval
 constexpr double farthest_log_odds = 5e306;  // beyond lie the shapes too small to represent
 constexpr std::size_t most_kept = 2048;
-constexpr std::size_t few_points = 64;  // more repay the making of a table
 
 // Centres the frame on the heaviest beta, and stretches it over the betas' widths and places.
 Frame choose_frame(const Mixing& mixing, Offsets offsets) {
@@ -51,12 +50,6 @@ Frame choose_frame(const Mixing& mixing, Offsets offsets) {
   }
   if (std::max(alpha, beta) < 0.1) domain.breaks = {left, 0, right};
   return frame;
-}
-
-FiniteMixture lone_beta(std::span<const MixingPanel> panels, double cells) {
-  const MixingPanel& panel = panels.front();
-  if (panels.size() > 1 || cells > 1 || panel.alpha.slope != 0 || panel.beta.slope != 0) return {};
-  return {.betas = {{0}, {panel.alpha.constant}, {panel.beta.constant}}, .finer = {}};
 }
 
 double softplus(double x) { return quadrature::log_add(x, 0); }
@@ -141,7 +134,7 @@ double Marginal::mode() {
 Marginals::Marginals(std::vector<MixingPanel> panels, double cells,
                      std::span<const double> alpha_offsets, std::span<const double> beta_offsets,
                      std::span<std::int64_t> numbers)
-    : lone_(lone_beta(panels, cells)), mixing_(std::move(panels), cells) {
+    : mixing_(std::move(panels), cells) {
   const auto hash = [](Offsets offsets) {
     return std::bit_cast<std::uint64_t>(offsets.alpha + 0.0) +
            31 * std::bit_cast<std::uint64_t>(offsets.beta + 0.0);
@@ -173,13 +166,8 @@ void Marginals::answer(Query query, std::span<const std::int64_t> starts,
       const auto first = static_cast<std::size_t>(starts[i]);
       const auto count = static_cast<std::size_t>(starts[i + 1]) - first;
       if (count == 0) continue;
-      const auto asked = points.subspan(first, count);
-      const auto answers = out.subspan(each * first, each * count);
-      if (!lone_.betas.alpha.empty() && is_quantile(query) && count <= few_points) {
-        dispatch<FiniteKernels>().answer(lone_, offsets_[i], query, asked, answers);
-        if (std::ranges::none_of(answers, [](double x) { return std::isnan(x); })) continue;
-      }
-      marginal(i)->answer(query, asked, answers);
+      marginal(i)->answer(query, points.subspan(first, count),
+                          out.subspan(each * first, each * count));
     }
   });
 }

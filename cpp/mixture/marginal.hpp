@@ -49,7 +49,6 @@ class Marginals {
   std::shared_ptr<Marginal> marginal(std::size_t i);
   [[nodiscard]] std::size_t chunk() const;
 
-  FiniteMixture lone_;  // the one beta, if nothing is mixed
   Mixing mixing_;
   std::vector<Offsets> offsets_;
   std::mutex mutex_;

@@ -50,17 +50,20 @@ Vec gamma_kl_of(Vec shape, Vec rate, Vec shape0, Vec rate0) {
   return where(are_positive(shape, rate, shape0, rate0), gamma_kl(shape, rate, shape0, rate0));
 }
 
-Vec logpmf(Vec x, const Shapes& shapes, Vec n, Mask valid) {
-  const Vec inside = BetaBinomial(shapes, n).log_pmf(x);
-  return where(valid && is_whole(x), select(x < 0.0 || x > n, Vec(-infinity), inside));
-}
-
-Vec cell_logpmf_of(Vec x, Vec a, Vec m, Vec n) {
-  return logpmf(x, cell_shapes(a, m), n, is_table(a, m, n));
-}
-
-Vec beta_binomial_logpmf_of(Vec x, Vec a, Vec b, Vec n) {
-  return logpmf(x, {a, b}, n, is_beta_binomial(a, b, n));
+// The counts often share one law, which is then set up once.
+template <bool of_cell>
+[[gnu::flatten]] void logpmf_loop(const double* const* arguments, double* out, std::size_t count) {
+  for (std::size_t i = 0; i < count;) {
+    const auto argument = [&](std::size_t k) { return load(arguments[k] + i, count - i); };
+    const Vec a = argument(1), second = argument(2), n = argument(3);
+    const Mask valid = of_cell ? is_table(a, second, n) : is_beta_binomial(a, second, n);
+    const BetaBinomial law(of_cell ? cell_shapes(a, second) : Shapes{a, second}, n);
+    do {
+      const Vec x = argument(0), value = select(x < 0.0 || x > n, Vec(-infinity), law.log_pmf(x));
+      store(where(valid && is_whole(x), value), out + i, count - i);
+      i += lanes;
+    } while (i < count && all(argument(1) == a && argument(2) == second && argument(3) == n));
+  }
 }
 
 template <bool as_log>
@@ -170,10 +173,10 @@ bool all_tails(double a, double m, std::span<double> out) {
 constexpr Kernels kernels{
     .beta_kl = vector_loop<4, beta_kl_of>,
     .gamma_kl = vector_loop<4, gamma_kl_of>,
-    .cell_logpmf = vector_loop<4, cell_logpmf_of>,
+    .cell_logpmf = logpmf_loop<true>,
     .tail = scalar_loop<tail_of>,
     .log_tail = scalar_loop<log_tail_of>,
-    .beta_binomial_logpmf = vector_loop<4, beta_binomial_logpmf_of>,
+    .beta_binomial_logpmf = logpmf_loop<false>,
     .beta_binomial_log_tail = scalar_loop<beta_binomial_log_tail_of>,
     .fisher_information = vector_loop<3, information_of<false>>,
     .log_fisher_information = vector_loop<3, information_of<true>>,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "mixture/beta.hpp"
 #include "mixture/marginal.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/threads.hpp"
@@ -51,11 +52,17 @@ std::array<double, 2> unseen_interval(const Table& table, const Mixture& coarse,
   if (table.empty() == 0) return {-HUGE_VAL, -HUGE_VAL};
   if (table.seen == 0) return {HUGE_VAL, HUGE_VAL};
   const auto& kernels = dispatch<PosteriorKernels>();
-  const bool fixed = fine.panels.empty();
   std::array<double, 2> ends{};
-  cell_quantiles(table, coarse, fixed ? Mixture{} : kernels.mixture(table, fine), {},
-                 mixture::Query::interval, {&tail, 1}, ends);
-  if (fixed || !std::isnan(ends[0] + ends[1])) return ends;
+  if (fine.panels.empty()) {
+    const double seen = table.n + table.seen * coarse.shift[0];
+    const auto answer = dispatch<mixture::BetaKernels>().answer;
+    answer(mixture::Query::quantile_below, coarse.unseen.data(), &seen, &tail, {ends.data(), 1});
+    answer(mixture::Query::quantile_above, coarse.unseen.data(), &seen, &tail, {&ends[1], 1});
+    return ends;
+  }
+  cell_quantiles(table, coarse, kernels.mixture(table, fine), {}, mixture::Query::interval,
+                 {&tail, 1}, ends);
+  if (!std::isnan(ends[0] + ends[1])) return ends;
   std::vector<mixture::MixingPanel> panels;
   for (const Panel& panel : fine.panels) {
     const auto [shift, unseen] = kernels.shapes(table, fine.prior, panel);

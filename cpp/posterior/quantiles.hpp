@@ -6,9 +6,8 @@
 
 namespace overallprior {
 
-// For each count x, a row of answers as FiniteKernels gives them: log odds, or NaN where `coarse`
-// and `fine` disagree, and for an empty cell under heavy tails. With no counts, one row for the
-// unseen mass. An empty `fine` means that `coarse` is exact.
+// For each count, a row of answers as FiniteKernels gives them. They are NaN where the two rules
+// disagree, and for an empty cell under heavy tails. With no counts, one row for the unseen mass.
 void cell_quantiles(const Table& table, const Mixture& coarse, const Mixture& fine,
                     std::span<const double> counts, mixture::Query query,
                     std::span<const double> probabilities, std::span<double> out);

@@ -165,7 +165,11 @@ class _Beta(BetaMixture):
         self._table, self._cells, self._offsets = _ONE_PANEL, 1.0, (a, b)
 
     def _answer(self, query: _core.Query, points: FloatArray) -> FloatArray:
-        if query not in (_Query.log_density, _Query.log_below, _Query.log_above):
+        if query == _Query.interval:
+            sides = (_Query.quantile_below, _Query.quantile_above)
+            return np.concatenate([self._answer(side, points) for side in sides])
+        inverse = query in (_Query.quantile_below, _Query.quantile_above)
+        if inverse and not self.shape and points.size > 2000:  # These repay a fitted inverse.
             return super()._answer(query, points)
         a, b, x = np.broadcast_arrays(*self._offsets, points)
         found = _core.answer_betas(query, a, b, x)

@@ -82,7 +82,8 @@ class Probability(Deferred):
     def _direct(self, query: Query, q: FloatArray) -> FloatArray | None:
         """A few quantiles as log odds, after an axis for interval ends. None for many."""
         mixture, x = self._mixture, self._x
-        if not 0 < q.size <= _FEW_QUANTILES or 0 in self.shape:
+        mixed = isinstance(mixture.source, Hyperposterior)
+        if not (mixed and 0 < q.size <= _FEW_QUANTILES) or 0 in self.shape:
             return None
         distinct = np.empty(0) if x is None else np.unique(x)
         found = mixture.native.quantiles(mixture.native_fine, distinct, query, q)

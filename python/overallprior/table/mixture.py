@@ -62,10 +62,9 @@ class Mixture:
 
     @cached_property
     def native_fine(self) -> _native.Mixture:
-        """The same mixture by a finer rule."""
-        source = self.source
-        origin = source.fine if isinstance(source, Hyperposterior) else source
-        return _native.Mixture(self.tallies, origin)
+        """The same mixture by a finer rule, for a hyperprior."""
+        assert isinstance(self.source, Hyperposterior)
+        return _native.Mixture(self.tallies, self.source.fine)
 
     @cached_property
     def components(self) -> Components:

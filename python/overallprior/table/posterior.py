@@ -171,8 +171,8 @@ class Posterior:
         """The law of the entropy in nats.
 
         The mean and deviation are exact. Intervals are those of the beta law on [0, log m] with
-        the same two moments, or of the gamma law at m = inf. With at most one cell seen, the
-        paper's priors mix one such law for each strength.
+        the same two moments, or of the gamma law at m = inf. With at most one cell seen, one such
+        law is mixed in for each value of the hyperparameters.
         """
         return entropy_of(self._mixture) if self.counts.m > 1 else PointMass(0.0)
 
