@@ -56,7 +56,9 @@ def test_row_intervals_are_each_rows_own(prior, shared):
     matrix[[1, 6, 7], 0] = 5, 2, 5
     rows = op.fit_rows(matrix, prior, shared=shared)
     expected = [post.unseen_mass.interval(0.9) + post.entropy().interval(0.9) for post in rows]
-    np.testing.assert_allclose(rows.to_frame(True, 0.9).iloc[:, -4:], expected, rtol=1e-8)
+    np.testing.assert_allclose(
+        rows.to_frame(intervals=True, confidence=0.9).iloc[:, -4:], expected, rtol=1e-8
+    )
 
 
 @pytest.mark.parametrize("prior", ["hierarchical", "heavy-tailed", "jeffreys"])

@@ -87,7 +87,7 @@ class Probability(Deferred):
             return None
         distinct = np.empty(0) if x is None else np.unique(x)
         found = mixture.native.quantiles(mixture.native_fine, distinct, query, q)
-        unsettled = np.isnan(found).any(axis=(1, 2))
+        unsettled = np.asarray(np.isnan(found).any(axis=(1, 2)))
         if unsettled.all():
             return None
         if unsettled.any():
