@@ -71,15 +71,22 @@ def test_a_hopeless_sigma_has_no_probability(fit):
     assert law.cdf(points) == pytest.approx(expected, rel=1e-8, abs=0)
 
 
-@pytest.mark.parametrize("errors", [stats.cauchy(), stats.gumbel_r(), stats.lognorm(0.7)])
-def test_condensing_a_long_sample_changes_nothing(errors, monkeypatch):
-    x = 1e6 + errors.rvs(300, random_state=0)
+@pytest.mark.parametrize(
+    ("errors", "gap"),
+    [(stats.cauchy(), 0), (stats.cauchy(), 300), (stats.gumbel_r(), 0), (stats.gamma(4), 0)],
+)
+def test_condensing_a_long_sample_changes_nothing(errors, gap, monkeypatch):
+    x = 1e6 + errors.rvs(300, random_state=0) + gap * (np.arange(300) % 3 == 0)
     condensed = models.location_scale(x, errors)
     monkeypatch.setattr(any_errors, "_LONG_SAMPLE", math.inf)
     whole = models.location_scale(x, errors)
     assert len(condensed._y) < len(whole._y)
-    assert features(condensed["sigma"]) == pytest.approx(features(whole["sigma"]), 1e-9)
-    assert features(condensed["mu"]) == pytest.approx(features(whole["mu"]), abs=1e-9)
+    levels = np.array([1e-9, 0.1, 0.5, 1 - 1e-9])
+    at_mu = np.arcsinh((condensed["mu"].ppf(levels) - whole._middle) / whole._unit)
+    at_sigma = np.log(condensed["sigma"].ppf(levels) / whole._unit)
+    with np.errstate(all="ignore"):
+        assert condensed._log_mu(at_mu) == pytest.approx(whole._log_mu(at_mu), abs=1e-8)
+        assert condensed._log_sigma(at_sigma) == pytest.approx(whole._log_sigma(at_sigma), abs=1e-8)
 
 
 @pytest.mark.parametrize("errors", [stats.gennorm(0.6), stats.gennorm(1.5), stats.laplace()])

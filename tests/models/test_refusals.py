@@ -29,6 +29,8 @@ ONE_SAMPLE = [*POSITIVE, models.normal, lambda x: models.location_scale(x, stats
         (np.ma.masked_equal([1, 2, 9], 9), ValueError, "masked"),
         ([1, None, 2], TypeError, r"x\[1\] is None"),
         (["1", "2"], TypeError, "real numbers"),
+        ({1, 2}, TypeError, "list or array, not of type set"),
+        ([1, 10**400], ValueError, r"x\[1\] is beyond"),
         ([1j, 2], TypeError, "real numbers"),
     ],
 )

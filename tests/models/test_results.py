@@ -73,7 +73,7 @@ def test_results_and_marginals_pickle(result):
 
 @every_result
 def test_draws_take_the_shape_asked_for(result):
-    for size, shape in ((0, (0,)), ((2, 3), (2, 3)), ((), ())):
+    for size, shape in ((0, (0,)), (2.0, (2,)), ((2, 3), (2, 3)), ((), ())):
         draws = result.sample(size, 0)
         assert list(draws) == list(result)
         for name, law in result.items():
@@ -171,9 +171,9 @@ def test_unknown_quantities_and_bad_sizes_are_named():
     result = models.normal_means(X, "flat")
     with pytest.raises(KeyError, match="flat prior has 'mu', 'squared_norm', not 'tau2'"):
         result["tau2"]
-    with pytest.raises(TypeError, match=r"size must be an int .* not 2\.5"):
+    with pytest.raises(ValueError, match=r"size must be a whole number .* not 2\.5"):
         result.sample(2.5)
-    with pytest.raises(ValueError, match="must not be negative"):
+    with pytest.raises(ValueError, match=r"from 0 .* not -1"):
         result.sample(-1)
     with pytest.raises(ValueError, match="GB"):
         result.sample(10**15)

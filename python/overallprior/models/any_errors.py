@@ -71,7 +71,7 @@ class LocationScalePosterior(ModelPosterior):
         self._unit = self._guess_sigma((upper - lower or float(np.ptp(values))) / errors.spread)
         self._y = (values - self._middle) / self._unit
         self._anchors = self._find_anchors()
-        if len(values) > _LONG_SAMPLE and len(self._anchors) == 1 and not errors.kinks:
+        if len(values) > _LONG_SAMPLE and not errors.kinks:
             self._condense()
 
     def _order_statistics(self, levels: FloatArray) -> FloatArray:
@@ -109,8 +109,8 @@ class LocationScalePosterior(ModelPosterior):
     def _condense(self) -> None:
         """Lets a few weighted points stand for the data, if they give the same likelihood.
 
-        Bins widen in the tails, and narrow toward a bound on the errors. They are tried with sigma
-        down to a third of its guess, where the log density bends most within each.
+        Bins widen in the tails, and narrow toward a cluster or a bound on the errors. They are
+        tried with sigma down to a third of its guess, where the log density bends most in each.
         """
         errors, y = self._errors, self._y
         lower, upper = errors.support
@@ -123,6 +123,10 @@ class LocationScalePosterior(ModelPosterior):
             terms = errors.logpdf(factors * y + shifts)
             exact, size = terms @ self._repeats, np.abs(terms) @ self._repeats
             position = np.arcsinh(4 * y / errors.spread)
+            for place in self._anchors if len(self._anchors) > 1 else ():
+                # Sigma may be as small as a cluster, which a 24th of the values then measures.
+                reach = np.clip(place + np.array([-1, 1]) * (len(y) // 48), 0, len(y) - 1)
+                position += np.arcsinh((y - y[place]) / np.ptp(y[reach]))
             for end, gap in ((lower, y - y[0]), (upper, y[-1] - y)):
                 if math.isfinite(end):
                     position += np.log(np.maximum(gap, 1e-300)) * (1 if end == lower else -1)
@@ -132,7 +136,7 @@ class LocationScalePosterior(ModelPosterior):
             error = errors.logpdf((factors * points + shifts)[usable]) @ weights - exact[usable]
             if usable.sum() > 1 and (np.abs(error) < 1e-9 + 1e-14 * size[usable]).all():
                 self._y, self._values, self._repeats = points, self._unit * points, weights
-                self._anchors = np.array([np.abs(points).argmin()])
+                self._anchors = np.unique(np.abs(points - y[self._anchors, None]).argmin(axis=1))
                 return
 
     def log_prior(self, mu: ArrayLike, sigma: ArrayLike) -> Values:

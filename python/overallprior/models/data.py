@@ -22,9 +22,13 @@ def as_sample(values: ArrayLike, name: str, least: int, *, positive: bool = Fals
         raise ValueError(f"{name} has masked values; drop them first, with {name}.compressed()")
     x = np.asarray(values)
     if x.dtype.kind == "O":
+        if not x.ndim:
+            raise TypeError(f"{name} must be a list or array, not of type {type(values).__name__}")
         for place, value in enumerate(x.flat):
             if not isinstance(value, numbers.Number):
                 raise TypeError(f"{name}[{place}] is {value!r}, which is not a number")
+            if isinstance(value, int) and abs(value) > _LARGEST_VALUE:
+                raise ValueError(f"{name}[{place}] is beyond {_LARGEST_VALUE:g}; change the units")
     elif x.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not values of type {x.dtype}")
     if x.ndim != 1:

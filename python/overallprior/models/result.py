@@ -1,6 +1,6 @@
 """What every model returns."""
 
-import operator
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -9,6 +9,7 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._arguments import whole_number
 from .._limits import require_memory
 from .._typing import FloatArray, Seed
 from ..distributions import Distribution, Summary, summarise
@@ -116,8 +117,8 @@ class ModelPosterior(ABC):
         """
         asked = self.quantities if quantities is None else quantities
         names = [self._known(name) for name in ([asked] if isinstance(asked, str) else asked)]
-        shape = _as_shape(size)
-        count = int(np.prod(shape, dtype=object))
+        shape = tuple(whole_number(extent, "size") for extent in np.ravel(size).tolist())
+        count = math.prod(shape)
         require_memory(
             8 * max(count, 1) * sum(map(self._width, names)), f"{count} draws of {names}"
         )
@@ -148,16 +149,6 @@ class ModelPosterior(ABC):
 
     def __repr__(self) -> str:
         return f"<{self.model} posterior, {self.prior} prior, n = {self.n:,}: {', '.join(self)}>"
-
-
-def _as_shape(size: int | Sequence[int]) -> tuple[int, ...]:
-    try:
-        shape = tuple(map(operator.index, size if isinstance(size, Sequence) else [size]))
-    except TypeError:
-        raise TypeError(f"size must be an int or a tuple of ints, not {size!r}") from None
-    if any(extent < 0 for extent in shape):
-        raise ValueError(f"size must not be negative, but it is {size}")
-    return shape
 
 
 def log_density_at(
