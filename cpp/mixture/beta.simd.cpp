@@ -14,7 +14,8 @@ using mixture::Query;
 Vec continued_fraction(Vec a, Vec b, Vec x, Vec slope, Mask open) {
   Vec value = a * ((slope + 1.0) / (a + 1.0));
   Vec upper = value, lower(0.0), before = 1.0 / (a + 1.0);
-  for (double m = 1; m < 500 && any(open); ++m) {
+  for (int step = 1; step < 500 && any(open); ++step) {
+    const double m = step;
     const Vec after = 1.0 / (a + (2 * m + 1));
     const Vec common = m * (b - m) * x * before;
     const Vec top = (a + (m - 1)) * before * ((a + b + (m - 1)) * x) * common;
