@@ -58,6 +58,13 @@ DISGUISES = {
 }
 
 
+@pytest.fixture(params=["arrow", "pandas"])
+def parser(request, monkeypatch):
+    if request.param == "pandas":
+        monkeypatch.setattr(delimited, "find_spec", lambda _: None)
+
+
+@pytest.mark.usefixtures("parser")
 @pytest.mark.parametrize("disguise", DISGUISES)
 def test_disguises_change_nothing(disguise):
     change = DISGUISES[disguise]
@@ -111,6 +118,8 @@ def test_disguises_change_nothing(disguise):
         ("n,x,y\n2,a,u\n1,b,u\n", {}, {("a", "u"): 2, ("b", "u"): 1}),
         ("Site 1\nSite 2\nSite 1\n", {}, {"Site 1": 2, "Site 2": 1}),
         ("1.0e+00 2.0e+00 0.0e+00\n", {}, {(0, 0): 1, (0, 1): 2, (0, 2): 0}),
+        ("x,a_count,b_count\nu,4,5\n", {}, {("u", "a_count"): 4, ("u", "b_count"): 5}),
+        ("gene,a site,b site\n7,4,5\n", {}, {("7", "a site"): 4, ("7", "b site"): 5}),
         ("id,count\n1,5\n2,7\n", {}, {"1": 5, "2": 7}),
         ("x,year,n\n1,2019,3\n1,2020,4\n", {}, {("1", "2019"): 3, ("1", "2020"): 4}),
         (",word,count\n1,a,5\n0,b,2\n", {}, {"a": 5, "b": 2}),
@@ -166,6 +175,9 @@ def test_frequencies():
         ("j,n_j\n1,118\n2,74\nn/a,9\n", "line 4, column 'j' has 'n/a'"),
         ("1,118\n2,74\n25+,9\n", "--layout frequencies"),
         ("site,bird,count\nfen,owl,1\n,tit,2\n,wren,1\n", "line 3, column 'site' is empty"),
+        ("taxon,Day,Night,Dusk\na,1,2,3\nb,0,3,1\n", "--layout matrix"),
+        ("the\ncat\n,\nthe\n.\n,\n", "line 3.*--sep none"),
+        (CLEAN + "x,0x10\n", "line 10, column 'count' has '0x10'"),
         ("word,2024\na,1\nb,2\n", "--header or --no-header"),
         ("word,count,rank\na,5,1\nb,3,2\n", "--columns"),
         ("word,count,freq\na,5,50\nb,5,50\n", "--columns"),
@@ -203,13 +215,11 @@ def test_a_listing_needs_m_and_a_matrix_does_not():
         read(CLEAN, None)
 
 
-@pytest.mark.parametrize("arrow", [True, False])
+@pytest.mark.usefixtures("parser")
 @pytest.mark.parametrize("threads", [1, 2])
-def test_files_of_many_blocks(monkeypatch, threads, arrow):
+def test_files_of_many_blocks(monkeypatch, threads):
     monkeypatch.setattr(streams, "BLOCK_BYTES", 5000)
     monkeypatch.setattr(delimited, "get_num_threads", lambda: threads)
-    if not arrow:
-        monkeypatch.setattr(delimited, "find_spec", lambda _: None)
     words = [f"{x:03}" if x % 9 else f"a\n{x}" for x in np.random.default_rng(0).zipf(1.5, 4000)]
     text = "word,count\n" + "".join(f'"{word}",2\n' for word in words)
     assert cells(text) == Counter(words * 2)

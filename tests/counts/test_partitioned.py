@@ -60,3 +60,17 @@ def test_m_and_missing_values():
     assert Counts.from_observations(mixed, 9, missing=3.0).frequencies == {2: 3}
     with pytest.raises(ValueError, match="m is needed"):
         Counts.from_observations(dd.from_pandas(FRAME, 2)["word"])
+
+
+def test_listed_records_cross_their_levels():
+    frame = pd.DataFrame({"x": ["a", "b", None, "a"], "y": [1, 2, 2, 1]})
+    lazy = Counts.from_observations(dd.from_pandas(frame, 2), "listed", missing="?")
+    assert agree(lazy, Counts.from_observations(frame, "listed", missing="?"))
+
+
+def test_row_numbers_of_different_parts_are_not_one_cell():
+    lazy = dd.from_pandas(pd.Series([1, 2, 3, 4]), 2).reset_index(drop=True)
+    for series in (lazy, lazy.compute()):
+        with pytest.raises(ValueError, match="the index repeats"):
+            Counts(series, 9)
+        assert Counts(series.rename_axis("cell"), 9).frequencies == {4: 1, 6: 1}

@@ -1,11 +1,20 @@
 """The ``overallprior`` command."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
 
 from .arguments import build_parser
 from .output import printable
+
+
+def run() -> int:
+    """Run `main` as a whole process, which need not search imported modules for garbage."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -89,7 +89,7 @@ class Counts:
         missing : hashable, optional
             The label under which to count None, NaN and null. Without it they are an error.
         """
-        return cls._of(parse_labels(values, weights, missing), m)
+        return cls._of(parse_labels(values, weights, missing, m), m)
 
     @classmethod
     def from_frequencies(cls, frequencies: Any, m: CellCount = None) -> Self:

@@ -57,6 +57,8 @@ def parse_series(series: Any) -> Parsed:
         if not surely_distinct(index):
             index, values = count_arrow(index, whole_counts(values, place))
     elif not index.is_unique:
+        if may_number_rows(index) and _restarts(index.to_numpy()):
+            raise repeated_row_numbers()
         checked = type(series)(whole_counts(values, place), index)
         levels = list(range(index.nlevels)) if index.nlevels > 1 else 0
         summed = checked.groupby(level=levels, sort=False, dropna=False, observed=True).sum()
@@ -64,6 +66,23 @@ def parse_series(series: Any) -> Parsed:
     axes = (Axis.of_index(index, complete=False),)
     refuse_totals(axes, lambda: values)
     return parse_array(values, axes, place)
+
+
+def may_number_rows(index: Any) -> bool:
+    return index.name is None and index.dtype.kind in "iu"
+
+
+def _restarts(numbers: NDArray[Any]) -> bool:
+    """Whether the numbers count up from 0 and then start again, as those of joined frames do."""
+    following = (numbers[1:] == numbers[:-1] + 1) | (numbers[1:] == 0)
+    return bool(numbers[0] == 0 and numbers.any() and following.all())
+
+
+def repeated_row_numbers() -> ValueError:
+    return ValueError(
+        "the index repeats, and may only number the rows of each part: if each row is a cell, pass "
+        "the values as an array; if equal numbers are one cell, name the index with rename_axis"
+    )
 
 
 def split_labels(frame: Any) -> tuple[list[Any], Any]:
@@ -145,9 +164,8 @@ def parse_frame(frame: Any) -> Parsed:
 
 def _is_tally(frame: Any) -> bool:
     """Whether a frame is like value_counts().reset_index(), perhaps sorted or filtered since."""
-    if hasattr(frame, "index") and (frame.index.name or frame.index.dtype.kind not in "iu"):
-        return False
-    return is_tally(frame.columns)
+    unlabelled = not hasattr(frame, "index") or may_number_rows(frame.index)
+    return unlabelled and is_tally(frame.columns)
 
 
 def _is_unlabelled(frame: Any) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .axis import Axis
-from .checks import as_array, is_instance, show
+from .checks import CellCount, as_array, is_instance, show
 from .frames import collected, is_frame, parse_frame, parse_mapping, parse_series
 from .observations import parse_observations
 from .parsed import Parsed, at_key, parse_array
@@ -65,9 +65,9 @@ def _is_path(data: object) -> bool:
     return isinstance(data, str) or hasattr(data, "__fspath__")
 
 
-def parse_labels(values: Any, weights: Any, missing: Hashable) -> Parsed:
+def parse_labels(values: Any, weights: Any, missing: Hashable, m: CellCount) -> Parsed:
     if _is_dask(values):
         from .partitioned import parse_partitioned_observations
 
-        return parse_partitioned_observations(values, weights, missing)
+        return parse_partitioned_observations(values, weights, missing, crossed=m == "listed")
     return parse_observations(values, weights, missing)

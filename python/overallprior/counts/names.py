@@ -20,9 +20,11 @@ _LABELS = (
 names_counts = _matching(f"(?i){_COUNTS}")
 may_name_counts = _matching(f"(?i){_COUNTS}|value|weight|size")
 names_labels = _matching(f"(?i){_LABELS}")
-_names_numbered_labels = _matching(
-    r"(?i:(.*[ _.-]|gene|sample|otu|doc|tax|cell|user)?id|entrez|zip|year|month|week|day|plot"
-    r"|station|quadrat|transect|replicate|subject|patient|row|col(umn)?|pos(ition)?)|.*[a-z]I[Dd]"
+_IDENTIFIERS = r"(?i:(.*[ _.-]|gene|sample|otu|doc|tax|cell|user)?id|entrez|zip|year)|.*[a-z]I[Dd]"
+_names_identifiers = _matching(_IDENTIFIERS)
+may_name_identifiers = _matching(
+    f"{_IDENTIFIERS}|(?i:month|week|day|plot|station|quadrat|transect|replicate|subject|patient"
+    "|row|col(umn)?|pos(ition)?)"
 )
 names_taxonomy = _matching(r"(?i)taxonomy|(consensus ?)?lineage")
 
@@ -49,10 +51,11 @@ def leading_identifiers(names: Sequence[Hashable], labelled: bool = False) -> in
     That is two of "site, year, wren, owl", but none of "north site, south site". If `labelled`,
     the first is known to hold labels.
     """
-    labels = names_labels(names[0]) and not names_labels(names[-1])
-    if not (labelled or labels or _names_numbered_labels(names[0])):
+    one_of_a_kind = str(names[0]).isalpha() or not names_labels(names[-1])
+    labels = names_labels(names[0]) and one_of_a_kind
+    if not (labelled or labels or may_name_identifiers(names[0])):
         return 0
-    return 1 + len(list(takewhile(_names_numbered_labels, names[1:-1])))
+    return 1 + len(list(takewhile(_names_identifiers, names[1:-1])))
 
 
 def name_frequencies(first: Hashable, second: Hashable) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Hashable
 from itertools import accumulate, product
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .checks import as_array, check_counts, is_instance, show, whole_counts
+from .frames import may_number_rows, repeated_row_numbers
 from .frequencies import parse_frequencies
 from .levels import KEEP, columns_of, factorize, index_columns, is_categorical
 from .parsed import Parsed, Summary, parse_array
@@ -25,7 +25,10 @@ def parse_partitioned_counts(data: Any) -> Parsed:
 
     if is_instance(data, "dask.dataframe", "Series"):
         frame = data.map_partitions(_long_form, meta=_long_form(data._meta))
-        return _parse_records(frame, "count", None if is_categorical(data._meta.index) else KEEP)
+        parsed = _parse_records(frame, "count", None if is_categorical(data._meta.index) else KEEP)
+        if may_number_rows(data._meta.index) and parsed.listed < len(data):  # as after read_csv
+            raise repeated_row_numbers()
+        return parsed
     if not is_instance(data, "dask.array", "Array") or data.ndim == 0:
         raise TypeError(
             f"Dask counts must be an array or a series, not {type(data).__name__}; "
@@ -38,8 +41,13 @@ def parse_partitioned_counts(data: Any) -> Parsed:
     return Parsed(summary, None, size, size, True)
 
 
-def parse_partitioned_observations(values: Any, weights: Any, missing: Hashable) -> Parsed:
-    """Reduce labels or records. Equal ones meet on one worker, by a shuffle of their counts."""
+def parse_partitioned_observations(
+    values: Any, weights: Any, missing: Hashable, crossed: bool
+) -> Parsed:
+    """Reduce labels or records. Equal ones meet on one worker, by a shuffle of their counts.
+
+    Each column's levels take a further shuffle, so they are counted only if `crossed`.
+    """
     import dask.dataframe as dd
 
     if is_instance(values, "dask.bag", "Bag"):
@@ -53,20 +61,22 @@ def parse_partitioned_observations(values: Any, weights: Any, missing: Hashable)
         frame, weights = frame.assign(_weights=weights), "_weights"
     if weights is not None and not (isinstance(weights, Hashable) and weights in frame.columns):
         raise ValueError(f"weights must be a column or a Dask series, not {show(weights)}")
-    return _parse_records(frame, weights, missing)
+    return _parse_records(frame, weights, missing, crossed)
 
 
-def _parse_records(frame: Any, weights: Hashable, missing: Hashable) -> Parsed:
+def _parse_records(
+    frame: Any, weights: Hashable, missing: Hashable, crossed: bool = False
+) -> Parsed:
     from dask.dataframe.utils import UNKNOWN_CATEGORIES
     from dask.delayed import delayed
 
     labels = [
         column for column in columns_of(frame._meta) if weights is None or column.name != weights
     ]
-    complete = all(
+    declared = [
         is_categorical(column) and UNKNOWN_CATEGORIES not in getattr(column.dtype, "categories", ())
         for column in labels
-    )
+    ]
     keys = [f"level{i}" for i in range(len(labels))]
     meta = _count_partition(frame._meta, weights, missing)
     counted = frame.map_partitions(
@@ -75,10 +85,15 @@ def _parse_records(frame: Any, weights: Hashable, missing: Hashable) -> Parsed:
     # The task shuffle needs neither shared disk nor pyarrow types for the labels.
     met = counted.shuffle(keys, ignore_index=True, shuffle_method="tasks")
     summary, listed = _total([delayed(_reduce_labels)(part, keys) for part in met.to_delayed()])
-    if not complete or missing is not None:  # a label for what is missing may add a level
+    # A label for what is missing may add a level.
+    complete = all(declared) and missing is None
+    if not (complete or crossed):
         return Parsed(summary, None, listed, listed, False)
-    cross = math.prod(factorize(column)[0].size for column in labels)
-    return Parsed(summary, None, cross, cross, True)
+    cross = 1
+    for key, column, known in zip(keys, labels, declared, strict=True):
+        levels = factorize(column)[0].size if known else counted[key].nunique().compute()
+        cross *= int(levels) + (missing is not None and bool(counted[key].isna().any().compute()))
+    return Parsed(summary, None, cross if complete else listed, cross, complete)
 
 
 def _long_form(series: Any) -> Any:

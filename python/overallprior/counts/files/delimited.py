@@ -159,8 +159,13 @@ class _Block(NamedTuple):
                 check_utf8=False, column_types=types, null_values=[""], strings_can_be_null=True
             ),
         )
-        frame = table.to_pandas(use_threads=False, types_mapper={pa.string(): _label_type()}.get)
-        return pd.DataFrame(frame.set_axis(range(self.plan.width), axis=1))
+        columns = (
+            pd.arrays.ArrowExtensionArray(column)
+            if column.type == pa.string()
+            else column.to_numpy()
+            for column in table.columns
+        )
+        return pd.DataFrame(dict(enumerate(columns)), copy=False)
 
     def _read(self) -> pd.DataFrame:
         dialect, width, thousands = self.plan.dialect, self.plan.width, self.options.thousands
@@ -200,8 +205,10 @@ class _Block(NamedTuple):
         fault = (
             f"line {self.above + line}, {show(text)}, has {fields} fields, not {self.plan.width}"
         )
-        if self.plan.dialect.separator == " " and self.options.sep is None:
-            fault += '; quote a label with spaces, or pass --sep none (sep="") if each line is one'
+        if self.options.sep is None and (
+            self.plan.dialect.separator == " " or self.plan.width == 1
+        ):
+            fault += '; quote the label, or pass --sep none (sep="") if each line is one label'
         return fault
 
     def _place(self, frame: pd.DataFrame, row: int, field: int | None) -> str:

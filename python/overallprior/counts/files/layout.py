@@ -15,6 +15,7 @@ from ..names import (
     is_tally,
     leading_identifiers,
     may_name_counts,
+    may_name_identifiers,
     name_frequencies,
     names_counts,
     names_taxonomy,
@@ -105,7 +106,7 @@ def _recognise(kinds: list[bool], names: Sequence[Hashable] | None, options: Opt
         question = "two columns of numbers may be frequencies, label and count, or a matrix"
         raise ambiguous(question, "--layout frequencies", "--layout counts", "--layout matrix")
     matrix = kinds.count(True) > 1 and kinds == sorted(kinds)
-    if matrix and not (names and _mention_counts(names[kinds.index(True) :])):
+    if matrix and not (names and _are_doubtful(names[kinds.index(True) :])):
         return "matrix"
     question = "some columns hold numbers, which may be counts or not"
     layouts = ["counts"] * (kinds[-1] or _count_leads(kinds)) + ["matrix"] * matrix + ["records"]
@@ -117,7 +118,7 @@ def _named_layout(kinds: list[bool], names: Sequence[Hashable]) -> Layout | None
         if name_frequencies(*names):
             return "frequencies"
         # A histogram, "value, count", is as often one of counts as one of labels.
-        binned = str(names[0]).lower() in ("value", "class")
+        binned = str(names[0]).lower() in ("value", "class", "index")
         labelled = leading_identifiers(names) and not binned and names_counts(names[1])
         return "counts" if labelled else None
     if _count_leads(kinds):
@@ -126,10 +127,12 @@ def _named_layout(kinds: list[bool], names: Sequence[Hashable]) -> Layout | None
     return "counts" if kinds[-1] and names_counts(names[-1]) and alone else None
 
 
-def _mention_counts(names: Sequence[Hashable]) -> bool:
-    """Whether columns of numbers are named like "count, rank", and not like those of a matrix."""
+def _are_doubtful(names: Sequence[Hashable]) -> bool:
+    """Whether columns of numbers are named like "count, rank" or "day, wren", not like a matrix."""
+    if all(names_counts(name) and "_" in str(name) for name in names):  # "a_count, b_count"
+        return False
     candidates = names if len(names) <= FEW_COLUMNS else names[-1:]
-    return any(map(may_name_counts, candidates))
+    return may_name_identifiers(names[0]) or any(map(may_name_counts, candidates))
 
 
 def parse_columns(
