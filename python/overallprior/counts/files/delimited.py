@@ -158,6 +158,7 @@ class _Block(NamedTuple):
             arrow_csv.ConvertOptions(
                 check_utf8=False, column_types=types, null_values=[""], strings_can_be_null=True
             ),
+            pa.system_memory_pool(),  # Arrow's own spends longer faulting pages in
         )
         columns = (
             pd.arrays.ArrowExtensionArray(column)
