@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
 from .._typing import FloatArray
-from ._inputs import NONNEGATIVE, POSITIVE, WHOLE, array, number
 from .family import Family, Verdict, method
+from .inputs import NONNEGATIVE, POSITIVE, WHOLE, array, number
 
 if TYPE_CHECKING:
     import pandas as pd

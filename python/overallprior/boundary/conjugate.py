@@ -9,8 +9,10 @@ from scipy.special import gammaln, xlogy
 
 from .._typing import FloatArray
 from ..kernels import gamma_kl
-from . import _inputs as valid
-from ._special import (
+from . import inputs as valid
+from .family import Boundary, Family, Verdict, deletion_loss, require_posterior
+from .posterior import Draws, Posterior, gamma_law, single, student_law
+from .special import (
     LOG_2PI,
     digamma_gap,
     excess,
@@ -20,8 +22,6 @@ from ._special import (
     mean_and_squares,
     stirling,
 )
-from .family import Boundary, Family, Verdict, deletion_loss, require_posterior
-from .posterior import Draws, Posterior, gamma_law, single, student_law
 
 NO_SPREAD = Boundary(
     Verdict.IMPROPER,

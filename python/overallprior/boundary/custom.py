@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 
 from .._typing import FloatArray
 from ..distributions import Distribution, Quadrature, log_marginal
-from . import _inputs as valid
-from ._coordinates import Space
-from ._lattice import SETTLED, Sums, draw, integrate
-from ._modes import Modes, find_modes
-from ._predictors import Mixing, e_mixture
-from ._special import log_sum, tilt_terms
+from . import inputs as valid
+from .coordinates import Space
 from .family import Boundary, Family, Verdict, deletion_loss, require_posterior
+from .lattice import SETTLED, Sums, draw, integrate
+from .modes import Modes, find_modes
 from .posterior import Draws, Posterior
+from .predictors import Mixing, e_mixture
+from .special import log_sum, tilt_terms
 
 quietly = np.errstate(all="ignore")  # far tails overflow as a matter of course
 _BLOCK = 1 << 16  # points × observations in one call of a user's function

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._inputs import strength
+from .inputs import strength
 
 
 class Verdict(StrEnum):

@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from .._typing import FloatArray, IntArray
 from ..distributions import EXP, Distribution, Quadrature
-from . import _inputs as valid
-from ._special import LOG_2PI, log_normal, log_sum, mean_and_squares
-from ._spectrum import Spectrum
+from . import inputs as valid
 from .conjugate import NO_SPREAD, log_gamma_constant, max_normal_log_likelihood
 from .family import Boundary, Family, Verdict, deletion_loss, require_posterior
 from .posterior import Draws, Posterior, gamma_law, normal_mixture, student_law
+from .special import LOG_2PI, log_normal, log_sum, mean_and_squares
+from .spectrum import Spectrum
 
 _BLOCK = 1 << 15  # rows × nodes held at once
 

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from scipy import linalg
 
 from .._typing import FloatArray, IntArray
-from . import _inputs as valid
-from ._spectrum import Spectrum
+from . import inputs as valid
 from .family import Boundary, Verdict, require_posterior
 from .gaussian import Gaussian
 from .posterior import Draws, Posterior, Vector
+from .spectrum import Spectrum
 
 _EPS = float(np.finfo(float).eps)
 

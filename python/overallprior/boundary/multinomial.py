@@ -12,10 +12,10 @@ from .._typing import FloatArray
 from ..counts import Counts
 from ..distributions import BetaMixture, Distribution
 from ..kernels import gamma_kl
-from . import _inputs as valid
-from ._special import digamma_gap, excess, log_sum, path_divergences, stirling, trigamma_gap
+from . import inputs as valid
 from .family import Boundary, Family, Verdict, require_posterior
 from .posterior import Posterior, Vector
+from .special import digamma_gap, excess, log_sum, path_divergences, stirling, trigamma_gap
 
 
 class _Groups:

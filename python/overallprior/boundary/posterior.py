@@ -10,8 +10,8 @@ import numpy as np
 from .._limits import require_memory
 from .._typing import FloatArray, Seed
 from ..distributions import ClosedForm, Distribution, Quadrature
-from ._inputs import WHOLE, number
-from ._special import log_normal, log_sum
+from .inputs import WHOLE, number
+from .special import log_normal, log_sum
 
 Draws = dict[str, FloatArray]
 

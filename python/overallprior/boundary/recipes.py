@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from scipy.special import betaln, expit, gammaln, log_expit
 
 from .._typing import FloatArray
-from . import _inputs as valid
-from ._predictors import Mixing
-from ._special import LOG_2PI, excess
+from . import inputs as valid
 from .conjugate import log_gamma_constant
 from .custom import Custom, quietly
 from .family import Boundary, Verdict
+from .predictors import Mixing
+from .special import LOG_2PI, excess
 
 _LINE = (-math.inf, math.inf)
 

@@ -9,12 +9,12 @@ from scipy import linalg, sparse
 
 from .._core import boundary as core
 from .._typing import FloatArray, IntArray
-from . import _inputs as valid
-from ._spectrum import Spectrum
+from . import inputs as valid
 from .family import Boundary, Verdict, require_posterior
 from .gaussian import Gaussian
 from .linear import graded_svd, least_squares
 from .posterior import Draws, Posterior, Vector
+from .spectrum import Spectrum
 
 _NONE = np.empty(0)
 

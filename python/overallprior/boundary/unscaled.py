@@ -10,11 +10,11 @@ from scipy.special import ndtr
 
 from .._typing import FloatArray
 from ..distributions import EXP, Distribution, Quadrature, gauss_panels
-from . import _inputs as valid
-from ._special import LOG_2PI, excess, log_normal, log_sum
+from . import inputs as valid
 from .family import Boundary, Family, Verdict, require_posterior
 from .posterior import Draws, Posterior, Vector, normal_mixture
 from .smoothing import Smoothing
+from .special import LOG_2PI, excess, log_normal, log_sum
 
 
 class UnscaledSmoothing(Family):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from .._typing import FloatArray
-from ._special import LOG_2PI, excess, log_sum, tilt_terms
+from .special import LOG_2PI, excess, log_sum, tilt_terms
 
 DEPTH = 200.0  # deep enough for the tails that carry a divergence of 1e-80
 

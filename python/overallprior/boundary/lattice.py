@@ -10,9 +10,9 @@ import numpy as np
 from scipy.ndimage import maximum_filter
 
 from .._typing import FloatArray
-from ._coordinates import Coordinate, Space
-from ._modes import Modes
-from ._special import log_sum
+from .coordinates import Coordinate, Space
+from .modes import Modes
+from .special import log_sum
 
 # From points u and the log of the volume that each stands for, to log terms: a row for each sum.
 Integrand = Callable[[FloatArray, FloatArray], Any]

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from .._typing import FloatArray
-from ._coordinates import Space
-from ._lattice import ROUGH, Sums, integrate
-from ._modes import find_modes
-from ._special import log_sum
+from .coordinates import Space
+from .lattice import ROUGH, Sums, integrate
+from .modes import find_modes
+from .special import log_sum
 
 
 @dataclass(frozen=True)
