@@ -55,6 +55,12 @@ class Space:
         if len(set(self.names)) != len(ends) or len(self.names) != len(ends):
             raise ValueError(f"names must be {len(ends)} different names, not {names}")
 
+    @property
+    def frame(self) -> FloatArray:
+        """Unit directions. The first is sheared along, so it is one with no bounds if possible."""
+        swap = any(self.axes[0].finite) and not any(self.axes[-1].finite)
+        return np.eye(len(self.axes))[:: -1 if swap else 1]
+
     def log_jacobian(self, u: FloatArray) -> Any:
         return sum(axis.transform.log_derivative(u[:, j]) for j, axis in enumerate(self.axes))
 
@@ -69,7 +75,8 @@ class Space:
         # A NaN that follows an overflow or log(0) marks a value as unknown, which may not matter.
         if not {"overflow", "divide by zero"} & set(flags) and np.isnan(result).any():
             raise self.nan_error(name, [c[np.isnan(result).any(axis=1)][0] for c in theta])
-        return result
+        # An infinite density is a pole or the log of an underflow; neither gives a usable value.
+        return result if name == "penalty" else np.where(result == np.inf, np.nan, result)
 
     def nan_error(self, name: str, theta: Any) -> ValueError:
         place = ", ".join(f"{n}={value:.6g}" for n, value in zip(self.names, theta, strict=True))

@@ -3,24 +3,32 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._typing import FloatArray
-from ..distributions import Distribution, Quadrature, log_marginal
+from ..distributions import Distribution, Quadrature
 from . import inputs as valid
 from .coordinates import Space
 from .family import Boundary, Family, Verdict, deletion_loss, require_posterior
 from .lattice import SETTLED, Sums, draw, integrate
-from .modes import Modes, find_modes
+from .modes import LogDensity, Modes, find_modes, nearest_mode
+from .tails import Tail, log_slices, open_tails, overflows, trusted_box
 from .posterior import Draws, Posterior
 from .predictors import Mixing, e_mixture
 from .special import log_sum, tilt_terms
 
 quietly = np.errstate(all="ignore")  # far tails overflow as a matter of course
 _BLOCK = 1 << 16  # points × observations in one call of a user's function
+
+
+class _Fit(NamedTuple):
+    modes: Modes
+    sums: Sums | None  # None if the tails show that there is nothing to sum
+    log_z: float
+    open_tails: list[Tail]
 
 
 class Custom(Family):
@@ -50,7 +58,7 @@ class Custom(Family):
         Where to begin looking for modes: a point, or several as rows.
     """
 
-    largest_g = 1e30  # where the search for g_max stops, well before a penalty overflows
+    largest_g = 1e30  # where the search for g_max stops, well before a penalty overflows, trusted_box
 
     def __init__(
         self,
@@ -86,7 +94,7 @@ class Custom(Family):
                 )
             if not np.isfinite(self._starts).all():
                 raise ValueError(f"start is {start}; it must lie inside the bounds")
-        self._fits: dict[float, tuple[Modes, Sums]] = {}
+        self._fits: dict[float, _Fit] = {}
 
     def _pointwise(self, u: FloatArray, x: FloatArray) -> Iterator[tuple[slice, FloatArray]]:
         size = max(_BLOCK // len(x), 1)
@@ -103,21 +111,34 @@ class Custom(Family):
             return np.zeros(len(u))
         return self._space.evaluate("penalty", partial(self._penalty, g), u)[:, 0]
 
+    def _log_prior(self, u: FloatArray) -> Any:
+        return self._space.evaluate("log_b", self._log_b, u)[:, 0] + self._space.log_jacobian(u)
+
+    @cached_property
+    def _trusted(self) -> FloatArray:
+        """The box outside which the likelihood is rounding noise, as Γ(r + x) / Γ(r) comes to be."""
+
+        def density(u: FloatArray) -> Any:
+            return self._log_likelihood(u) + self._log_prior(u)
+
+        top = nearest_mode(density, self._starts[0], self._space.frame)
+        return trusted_box(self._space, density, top)
+
     def _log_density(self, g: float, weights: Any, u: FloatArray, volume: Any = 0) -> FloatArray:
-        prior = self._space.evaluate("log_b", self._log_b, u)[:, 0] + self._space.log_jacobian(u)
-        return np.asarray(self._log_likelihood(u, weights) + prior - self._phi(g, u) + volume)
+        values = self._log_likelihood(u, weights) + self._log_prior(u) - self._phi(g, u) + volume
+        return self._if_trusted(u, values)
+
+    def _if_trusted(self, u: FloatArray, values: FloatArray) -> FloatArray:
+        low, high = self._trusted
+        return np.where(((low < u) & (u < high)).all(axis=1), values, np.nan)
 
     def _directions(self, weights: Any) -> FloatArray | None:
         """Directions for the lattice, where the model knows better than the fitted ones."""
         return None
 
     def _modes(self, density: Callable[[FloatArray], FloatArray], frame: Any = None) -> Modes:
-        axes = self._space.axes
-        if frame is not None:
-            return find_modes(density, self._starts, frame, False)
-        # Shear a parameter with no bounds if there is one: it has room for any offset.
-        swap = len(axes) == 2 and any(axes[0].finite) and not any(axes[1].finite)
-        return find_modes(density, self._starts, np.eye(len(axes))[:: -1 if swap else 1])
+        shear = frame is None
+        return find_modes(density, self._starts, self._space.frame if shear else frame, shear)
 
     def _integrate(
         self, integrand: Any, modes: Sequence[Modes], g: float, survey: bool = False
@@ -134,58 +155,75 @@ class Custom(Family):
                     raise self._space.nan_error(name, np.ravel(theta))
         return sums
 
-    def _fit(self, g: float, weights: Any = None) -> tuple[Modes, Sums]:
+    def _fit(self, g: float, weights: Any = None) -> _Fit:
         if weights is None and g in self._fits:
             return self._fits[g]
         density = partial(self._log_density, g, weights)
         modes = self._modes(density, self._directions(weights))
         if not modes.bounded or np.abs(modes.points).max() > 1e50:
-            plain = np.ones_like(self._starts[:1])
-            modes = Modes(np.eye(plain.size), self._starts[:1], plain, False)
-        sums = self._integrate(density, [modes], g, survey=g == 0)
-        if not modes.bounded and sums.totals[0] < np.inf:
-            sums.totals[0] = np.nan
+            modes = Modes.unbounded(self._starts[0])
+        suspect = g == 0 or (weights is not None and not weights.any())
+        tails = open_tails(self._space, density, modes) if suspect else []
+        fit = _Fit(modes, None, math.inf if tails and tails[0].grows else math.nan, tails)
+        if modes.bounded and not tails:
+            sums = self._integrate(density, [modes], g, survey=g == 0)
+            fit = _Fit(modes, sums, float(sums.totals[0]), tails)
         if weights is None:
-            self._fits = {key: fit for key, fit in self._fits.items() if key == 0} | {
-                g: (modes, sums)
-            }
-        return modes, sums
+            self._fits = {key: kept for key, kept in self._fits.items() if key == 0} | {g: fit}
+        return fit
 
-    def _mixing(self, g: float) -> Mixing:
-        sums = self._fit(g := require_posterior(self, g))[1]
-        return Mixing(sums, partial(self._log_density, g, None), self._pointwise)
+    def _mixing(self, g: float) -> Mixing | None:
+        """The posterior on its lattice, or None if its integral does not settle."""
+        fit = self._fit(g := require_posterior(self, g))
+        if fit.sums is None or not math.isfinite(fit.log_z):
+            return None
+        return Mixing(fit.sums, partial(self._log_density, g, None), self._pointwise)
+
+    def _judge_penalty(self, modes: Modes, sums: Sums) -> tuple[Verdict, str]:
+        """The verdict once the boundary posterior is known to be proper."""
+        density, penalty = partial(self._log_density, 0, None), partial(self._phi, 0.01)
+
+        def weighted(u: FloatArray, volume: Any = 0) -> Any:
+            base, size = density(u, volume), np.log(np.hypot(1, penalty(u)))
+            return np.where(size < np.inf, base + size, np.where(base < -1e100, -np.inf, np.nan))
+
+        why = "the boundary posterior is proper, but its mean penalty "
+        doubt = Verdict.INCONCLUSIVE, why + "could not be shown to vanish with g"
+        if tails := open_tails(self._space, weighted, modes):
+            growth = Verdict.NOT_PERMISSIBLE, why + f"keeps growing {tails[0]}"
+            return growth if tails[0].grows else doubt
+        if overflows(self._space, density, penalty, modes):
+            return doubt
+        total = self._integrate(weighted, [modes], 0.01, survey=True).totals[0]
+        weights = np.exp(sums.terms[0] - sums.totals[0])
+        u, weights = sums.lattice.nodes[0][weights > 0], weights[weights > 0]
+        early, late = (weights @ np.abs(self._phi(g, u)) for g in (1e-2, 1e-40))
+        if not (np.isfinite(total) and late <= 1e-3 * early + 1e-14):
+            return doubt
+        return Verdict.PERMISSIBLE, "the boundary posterior and its mean penalty are both finite"
 
     @cached_property
     @quietly
     def _boundary(self) -> Boundary:
-        modes, sums = self._fit(0)
-        verdict, why = (
-            Verdict.INCONCLUSIVE,
-            "the integral of the boundary posterior neither settles nor grows steadily",
-        )
-        if sums.totals[0] == np.inf:
-            verdict = Verdict.IMPROPER if sums.escapes else Verdict.DEGENERATE
-            where = "infinity" if sums.escapes else "a bound"
-            why = f"the mass of the boundary posterior keeps growing towards {where}"
-        elif np.isfinite(sums.totals[0]):
-
-            def weighted(u: FloatArray, volume: FloatArray) -> Any:
-                base = self._log_density(0, None, u, volume)
-                size = np.log(np.hypot(1, self._phi(0.01, u)))
-                return np.where(base > base[base < np.inf].max() - 700, base + size, -np.inf)
-
-            total = self._integrate(weighted, [modes], 0.01, survey=True).totals[0]
-            weights = np.exp(sums.terms[0] - sums.totals[0])
-            u, weights = sums.lattice.nodes[0][weights > 0], weights[weights > 0]
-            early, late = (weights @ np.abs(self._phi(g, u)) for g in (1e-2, 1e-40))
-            why = "the boundary posterior is proper, but its mean penalty "
-            if total == np.inf:
-                verdict, why = Verdict.NOT_PERMISSIBLE, why + "keeps growing with the range"
-            elif np.isnan(total) or not late <= 1e-3 * early + 1e-14:
-                why += "could not be shown to vanish with g"
-            else:
-                verdict = Verdict.PERMISSIBLE
-                why = "the integrals of the boundary posterior and of its mean penalty both settle"
+        modes, sums, log_z, tails = self._fit(0)
+        verdict = Verdict.INCONCLUSIVE
+        why = "the integral of the boundary posterior neither settles nor grows steadily"
+        if sums is not None and math.isfinite(log_z):
+            verdict, why = self._judge_penalty(modes, sums)
+        elif tails and tails[0].grows:
+            verdict = Verdict.IMPROPER if math.isinf(tails[0].end) else Verdict.DEGENERATE
+            why = f"the mass of the boundary posterior keeps growing {tails[0]}"
+        elif tails:
+            why += f" {tails[0]}"
+        for j, axis in enumerate(self._space.axes):
+            origin = modes.points[:1] * (np.arange(len(self._space.axes)) != j)
+            if log_z < math.inf and not any(axis.finite) and np.isnan(self._log_prior(origin)[0]):
+                verdict = Verdict.INCONCLUSIVE
+                why = f"b has a pole at {self._space.names[j]} = 0; make that one of the bounds"
+        size = float(np.abs(self.x).max())
+        if verdict != Verdict.PERMISSIBLE and size and not 1e-25 < size < 1e25:
+            verdict = Verdict.INCONCLUSIVE
+            why = f"x is of size {size:.3g}, so the mass may be out of reach; change the units"
         return Boundary(verdict, why, proved=False)
 
     def boundary(self) -> Boundary:
@@ -198,7 +236,7 @@ class Custom(Family):
             return (math.nan,) * 2 if boundary.verdict == Verdict.INCONCLUSIVE else (math.inf,) * 2
         if g == 0:
             return 0.0, 0.0
-        count, base_modes = 2 if boundary.verdict == Verdict.PERMISSIBLE else 1, self._fit(0)[0]
+        count, base_modes = 2 if boundary.verdict == Verdict.PERMISSIBLE else 1, self._fit(0).modes
 
         def terms(u: FloatArray, volume: FloatArray) -> Any:
             base, phi = self._log_density(0, None, u, volume), self._phi(g, u)
@@ -223,14 +261,14 @@ class Custom(Family):
             if rows is None
             else np.bincount(valid.indices("rows", rows, self.n), minlength=self.n)
         )
-        return float(self._fit(valid.strength(g), weights)[1].totals[0])
+        return self._fit(valid.strength(g), weights).log_z
 
     @quietly
     def log_k(self, g: float) -> float | None:
         if self._log_k is None:
             return None
         if valid.strength(g) == 0:
-            return -float(self._fit(0, np.zeros(self.n))[1].totals[0])
+            return -self._fit(0, np.zeros(self.n)).log_z
         if math.isnan(log_k := float(self._log_k(g))):
             raise ValueError(f"log_k returned NaN at g={g}")
         return log_k
@@ -238,9 +276,9 @@ class Custom(Family):
     @quietly
     def cvc(self, g: float) -> float:
         # Reweight the posterior's own nodes, and fit afresh where they do not cover the result.
-        sums = self._mixing(g).sums
-        if not np.isfinite(sums.totals[0]):
+        if (mixing := self._mixing(g)) is None:
             return math.nan
+        sums = mixing.sums
         logs, probes = sums.terms[0] - sums.totals[0], sums.lattice.probes
         tops, totals = np.full(self.n, -1e300), np.zeros((len(probes), self.n))
         for part, values in self._pointwise(sums.lattice.nodes[0], self.x):
@@ -256,13 +294,19 @@ class Custom(Family):
         log_marginal = self.log_marginal(g)
         if log_marginal is None:
             return None
-        return float(self._mixing(g).mean_log_density(self.x).sum()) - log_marginal
+        if (mixing := self._mixing(g)) is None:
+            return math.nan
+        return float(mixing.mean_log_density(self.x).sum()) - log_marginal
 
     @quietly
     def deviance(self, g: float) -> tuple[float, float, float] | None:
         if self._outcomes is None:
             return None
         mixing = self._mixing(g)
+        return (math.nan, math.nan, math.nan) if mixing is None else self._deviance(mixing)
+
+    def _deviance(self, mixing: Mixing) -> tuple[float, float, float]:
+        assert self._outcomes is not None
         log_c, q = e_mixture(mixing, self._outcomes, self.x)
         d_hat = -2 * (float(mixing.mean_log_density(self.x).sum()) - self.n * log_c)
         return d_hat, -2 * self.n * log_c, 2 * self.n * q
@@ -270,6 +314,8 @@ class Custom(Family):
     @quietly
     def log_predictive(self, g: float, y: Any, mixture: str = "m") -> float:
         new, mixing = valid.array("y", y, ndim=(self.x.ndim - 1,))[None], self._mixing(g)
+        if mixing is None:
+            return math.nan
         if not valid.is_m_mixture(mixture):
             return float(mixing.mean_log_density(new)[0]) - self._log_c(mixing, new)
 
@@ -290,7 +336,7 @@ class Custom(Family):
     def max_log_likelihood(self) -> float | None:
         from scipy.optimize import minimize
 
-        modes = self._modes(self._log_likelihood)
+        modes = self._modes(lambda u: self._if_trusted(u, self._log_likelihood(u)))
         if not modes.bounded:
             return None
 
@@ -310,8 +356,8 @@ class Custom(Family):
         )
 
     def _marginal(self, g: float, j: int) -> Distribution:
-        modes, density = self._fit(g)[0], quietly(partial(self._log_density, g, None))
-        root, centre = modes.frame * modes.widths[0], modes.points[0]
+        modes, density = self._fit(g).modes, quietly(partial(self._log_density, g, None))
+        root, centre = modes.root, modes.points[0]
         covariance = root @ root.T
 
         def known(u: FloatArray) -> FloatArray:
@@ -321,13 +367,10 @@ class Custom(Family):
             if len(centre) == 1:
                 return known(v[:, None])
 
-            def joint(other: FloatArray, row: Any) -> FloatArray:
-                pair = np.stack(np.broadcast_arrays(v[row], other)[:: 1 - 2 * j], -1)
-                return known(pair.reshape(-1, 2)).reshape(pair.shape[:-1])
-
             middles = centre[1 - j] + covariance[0, 1] / covariance[j, j] * (v - centre[j])
             width = abs(np.linalg.det(root)) / math.sqrt(covariance[j, j])
-            return log_marginal(joint, middles, np.full(len(v), width))
+            points, limits = np.stack([v, middles][:: 1 - 2 * j], 1), self._space.axes[1 - j].limits
+            return log_slices(known, 1 - j, points, np.full(len(v), width), limits)
 
         axis = self._space.axes[j]
         scale = min(math.sqrt(covariance[j, j]), 1 if any(axis.finite) else math.inf)
@@ -339,7 +382,7 @@ class Custom(Family):
     def posterior(self, g: float) -> Posterior:
         """The posterior of each parameter, under its name."""
         mixing, space = self._mixing(g), self._space
-        if not np.isfinite(mixing.sums.totals[0]):
+        if mixing is None:
             raise ValueError(f"the integral of the posterior at g={g} does not settle")
 
         @quietly

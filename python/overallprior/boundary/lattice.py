@@ -1,4 +1,4 @@
-"""The trapezoid rule on sinh-spaced nodes, widened and halved until its sums settle or grow."""
+"""The trapezoid rule on sinh-spaced nodes, widened and halved until its sums settle."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -47,9 +47,13 @@ class Axis:
             v = v - (self.place(v) - t) / self.density(v)
         return v
 
+    @property
+    def size(self) -> int:
+        return math.floor(self.high / self.step) - math.ceil(self.low / self.step) + 1
+
     @cached_property
     def t(self) -> FloatArray:
-        return self.step * np.arange(math.ceil(self.low / self.step), self.high // self.step + 1)
+        return self.step * (math.ceil(self.low / self.step) + np.arange(self.size))
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class Lattice:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(len(axis.t) for axis in self.axes)
+        return tuple(axis.size for axis in self.axes)
 
     def locate(self, places: Sequence[FloatArray], product: bool) -> tuple[FloatArray, FloatArray]:
         """Points u and the log volumes of their cells, from t on each axis."""
@@ -86,12 +90,11 @@ class Lattice:
 
 @dataclass(frozen=True)
 class Sums:
-    """Each sum's log: inf if it grows steadily, NaN if undecided."""
+    """Each sum's log: NaN if it does not settle."""
 
     lattice: Lattice
     terms: FloatArray
     totals: FloatArray
-    escapes: bool = False  # the first sum's mass goes to infinity, not only to a finite bound
     unknown: FloatArray | None = None  # a point that matters, at which the integrand is NaN
 
 
@@ -118,38 +121,6 @@ def _start(space: Space, modes: Sequence[Modes]) -> tuple[Lattice, list[tuple[fl
         )
         limits.append((least, most))
     return Lattice(frame, tuple(axes)), limits
-
-
-def _grows(shares: FloatArray, axis: Axis, upward: bool, reach: float) -> bool:
-    """Whether the mass of slices along the first index keeps rising, far from the centre."""
-    v = axis.at(axis.t) - axis.centres[0]
-    outward = np.flatnonzero(v > 0) if upward else np.flatnonzero(v < 0)[::-1]
-    slices = shares.reshape(len(v), -1)[outward]
-    mass = slices.sum(axis=1)
-    resolved = complete = mass > 0
-    if slices.shape[1] > 1:
-        resolved = resolved & (np.abs(2 * slices[:, ::2].sum(axis=1) - mass) < 0.5 * mass)
-        complete = resolved & (slices[:, [0, -1]].sum(axis=1) < 1e-9 * mass)
-    for usable in (complete, resolved):  # a truncated slice still bounds its mass from below
-        last = np.flatnonzero(usable)[-1] + 1 if usable.any() else 0
-        block = last // 6
-        if block and abs(v[outward[last - 1]]) > reach and usable[last - 3 * block : last].all():
-            masses = mass[last - 3 * block : last].reshape(3, block).sum(axis=1)
-            if (masses[1:] > masses[:-1] * (1 - 1e-9)).all():
-                return True
-    return False
-
-
-def _growth(space: Space, lattice: Lattice, shares: FloatArray) -> list[bool]:
-    """For each side on which the sum grows steadily, whether that side is at infinity."""
-    sides = []
-    for j, coordinate in enumerate(_owners(space, lattice.frame)):
-        axis = lattice.axes[j]
-        reach = 25 if any(coordinate.finite) else 1e10 * axis.scales[0]
-        for upward in (False, True):
-            if _grows(np.moveaxis(shares, j, 0), axis, upward, reach):
-                sides.append(not coordinate.finite[upward])
-    return sides
 
 
 def _measure(lattice: Lattice, integrand: Integrand) -> tuple[Any, Any, Any, Any]:
@@ -184,7 +155,6 @@ def integrate(
         lattice = replace(lattice, axes=tuple(axes))
     while True:
         terms, totals, shares, unknown = _measure(lattice, integrand)
-        escapes = False
         wider, finer, errors, edges = [], [], np.zeros(len(totals)), np.zeros(len(totals))
         for j, (axis, (least, most)) in enumerate(zip(lattice.axes, limits, strict=True)):
             profile = _profile(shares, j)
@@ -193,7 +163,6 @@ def integrate(
             wider.append(
                 replace(axis, low=max(axis.low - down, least), high=min(axis.high + up, most))
             )
-            escapes |= (ends[0] > 1e-11) @ ~np.array(_owners(space, lattice.frame)[j].finite)
             error = np.abs(profile[:, ::2].sum(axis=1) - profile[:, 1::2].sum(axis=1))
             errors, edges = np.maximum(errors, error), np.maximum(edges, ends.max(axis=1))
             held = np.r_[axis.t[profile.max(axis=0) > 1e-6 * _NEGLIGIBLE], axis.place(axis.centres)]
@@ -219,17 +188,10 @@ def integrate(
                 nearby = maximum_filter(shares.max(axis=0), 3) * unknown.any(axis=0)
                 blocked = lattice.nodes[0][np.argmax(nearby)]
         truncated = edges > 1e-11
-        growth = [
-            _growth(space, lattice, s) if t else [] for s, t in zip(shares, truncated, strict=True)
-        ]
-        infinite = np.array([bool(sides) for sides in growth]) | (totals == np.inf)
         refined = replace(lattice, axes=tuple(finer))
-        pending = ~infinite & (errors > SETTLED)
-        if infinite[0] or not pending.any() or math.prod(refined.shape) > most_nodes:
-            totals = np.where(
-                infinite, np.inf, np.where(truncated | (errors > ROUGH), np.nan, totals)
-            )
-            return Sums(lattice, terms, totals, bool(escapes or any(growth[0])), blocked)
+        if not (errors > SETTLED).any() or math.prod(refined.shape) > most_nodes:
+            totals = np.where(truncated | (errors > ROUGH), np.nan, totals)
+            return Sums(lattice, terms, totals, blocked)
         lattice = refined
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import maximum_filter
@@ -22,28 +24,66 @@ class Modes:
     widths: FloatArray
     bounded: bool = True  # False if the density seems to rise for ever
 
+    @classmethod
+    def unbounded(cls, start: FloatArray) -> "Modes":
+        return cls(np.eye(len(start)), start[None], np.ones((1, len(start))), False)
 
-def _climb(
-    f: LogDensity, u: FloatArray, direction: FloatArray, width: float
-) -> tuple[FloatArray, float]:
-    """The top along a line, and the distance from it at which the density has dropped by 1/2."""
+    @property
+    def root(self) -> FloatArray:
+        """A square root of the rough covariance of u at the highest mode."""
+        return np.asarray(self.frame * self.widths[0])
+
+
+def _values(f: LogDensity, points: FloatArray) -> FloatArray:
+    """f on an array of points with any leading axes, counting an unknown value as no density."""
+    values = f(points.reshape(-1, points.shape[-1])).reshape(points.shape[:-1])
+    return np.where(np.isnan(values), -np.inf, values)
+
+
+def roughness(f: LogDensity, u: FloatArray) -> Any:
+    """The rounding noise in f at each row of u; not finite where f is not."""
+    nudges = 1e-11 * np.arange(-3, 4)[:, None] * np.sqrt([1, 2])[: u.shape[1]]
+    return np.abs(np.diff(_values(f, u[:, None] * (1 + nudges)), 3)).max(axis=1)
+
+
+def _before_valleys(values: FloatArray) -> FloatArray:
+    """Ladders of values, with -inf past the first fall on each side."""
+    kept = values.copy()
+    for first in (1, 2):
+        side = np.c_[values[:, 0], values[:, first::2]]
+        falls = side[:, 1:] < side[:, :-1] - 1e-3 - 1e-10 * np.abs(side[:, :-1])
+        kept[:, first::2][np.logical_or.accumulate(falls, axis=1)] = -np.inf
+    return kept
+
+
+def climb(
+    f: LogDensity, u: FloatArray, direction: FloatArray, widths: FloatArray
+) -> tuple[FloatArray, FloatArray, Any]:
+    """From each row of u: the nearest top along a line, its width, and whether both were found.
+
+    The width is the distance at which f has dropped by 1/2.
+    """
+    u, widths = u.copy(), widths.copy()
+    found, rows = np.zeros(len(u), bool), np.arange(len(u))
     for _ in range(100):
-        values = f(u + width * _LADDER[:, None] * direction)
-        best = np.argmax(values >= values.max() - 1e-3)
-        dropped = np.flatnonzero(values < values[0] - 0.5)
-        if np.abs(u).max() > 1e55 or width < 1e-150:
+        rows = rows[(np.abs(u[rows]).max(axis=1) < 1e61) & (widths[rows] > 1e-150)]
+        if not rows.size:
             break
-        if best:
-            u = u + width * _LADDER[best] * direction
-            width *= abs(_LADDER[best])
-        elif dropped.size == 0:
-            if (width := width * 1e3) > 1e50:
-                return u, 1.0
-        else:
-            width *= abs(_LADDER[dropped[0]])
-            if dropped[0] > 2 or width < 1e-15 * np.abs(u * direction).max():
-                break
-    return u, width
+        values = _values(f, u[rows, None] + (widths[rows, None] * _LADDER)[..., None] * direction)
+        near = _before_valleys(values)
+        top = near.max(axis=1, keepdims=True)
+        noise = 1e-10 * np.abs(np.nan_to_num(top))
+        best = np.argmax(near >= top - 1e-3 - noise, axis=1)
+        dropped = np.argmax(values < values[:, :1] - 0.5 - noise, axis=1)
+        u[rows] += (widths[rows] * _LADDER[best])[:, None] * direction
+        rung = np.where(best, best, dropped)
+        widths[rows] *= np.where(rung, np.abs(_LADDER[rung]), 1e3)
+        narrow = widths[rows] < 1e-15 * np.abs(u[rows] * direction).max(axis=1)
+        found[rows] = (best == 0) & (dropped > 0) & ((dropped > 2) | narrow)
+        flat = (rung == 0) & (widths[rows] > 1e50)
+        widths[rows[flat]] = 1
+        rows = rows[~found[rows] & ~flat]
+    return u, widths, found
 
 
 def _ascend(
@@ -54,7 +94,7 @@ def _ascend(
     for _ in range(30):
         before = u
         for j in range(len(u)):
-            u, widths[j] = _climb(f, u, frame[:, j], widths[j])
+            (u,), (widths[j],), _ = climb(f, u[None], frame[:, j], widths[j : j + 1])
         if shear and len(u) == 2:
             offsets = np.array([[i, j] for i in (-1, 0, 1) for j in (-1, 0, 1)]) * widths / 4
             v = f(u + offsets @ frame.T).reshape(3, 3)
@@ -72,15 +112,19 @@ def _ascend(
     return u, widths, frame, False
 
 
+def nearest_mode(log_density: LogDensity, start: FloatArray, frame: FloatArray) -> Modes:
+    """The top that is reached by climbing from `start`, or else `start` itself."""
+    u, widths, sheared, settled = _ascend(partial(_values, log_density), start, frame, True)
+    if settled and np.abs(u).max() < 1e50:
+        return Modes(sheared, u[None], widths[None])
+    return Modes.unbounded(start)
+
+
 def find_modes(
     log_density: LogDensity, starts: FloatArray, frame: FloatArray, shear: bool = True
 ) -> Modes:
     """Climb from each start, and from the peaks of a wide scan; keep the tops that hold mass."""
-
-    def f(u: FloatArray) -> FloatArray:
-        values = log_density(u)
-        return np.where(np.isnan(values), -np.inf, values)
-
+    f = partial(_values, log_density)
     tops = [_ascend(f, start, frame, shear) for start in starts]
     u, widths, sheared, settled = max(tops, key=lambda top: f(top[0][None])[0])
     if not np.isfinite(height := f(u[None])[0]):
@@ -89,22 +133,22 @@ def find_modes(
         u, widths, frame, settled = _ascend(f, u, frame, shear)
     line = np.sinh(np.arange(-16, 16.1, 0.25 if len(u) == 1 else 1))
     scan = u + np.stack(np.meshgrid(*np.outer(widths, line), indexing="ij"), -1) @ frame.T
-    values = f(scan.reshape(-1, len(u))).reshape(scan.shape[:-1])
+    values = f(scan)
     peaks = (values == maximum_filter(values, 3, mode="constant", cval=np.inf)) & (values > -np.inf)
     others = scan[peaks][np.argsort(-values[peaks])[: 8 if len(u) == 1 else 3]]
     points, scales = [u], [widths]
     for start in [*(top[0] for top in tops), *others]:
-        if is_known(start, points, scales, frame):
+        if _is_known(start, points, scales, frame):
             continue
         point, scale, _, found = _ascend(f, start, frame, False)
         mass = f(point[None])[0] + np.log(scale / widths).sum()
-        if found and mass > height - 60 and not is_known(point, points, scales, frame):
+        if found and mass > height - 60 and not _is_known(point, points, scales, frame):
             points.append(point)
             scales.append(scale)
     return Modes(frame, np.array(points), np.array(scales), settled)
 
 
-def is_known(
+def _is_known(
     u: FloatArray, points: list[FloatArray], widths: list[FloatArray], frame: FloatArray
 ) -> bool:
     gaps = np.linalg.solve(frame, (np.array(points) - u).T).T

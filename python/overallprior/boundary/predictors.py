@@ -25,7 +25,7 @@ class Mixing:
 
     @cached_property
     def nodes(self) -> tuple[FloatArray, FloatArray]:
-        """The points that hold weight, and their weights, which are NaN if the sum is unsettled."""
+        """The points that hold weight, and their weights."""
         terms = self.sums.terms[0]
         held = terms > terms.max() - 45
         return self.sums.lattice.nodes[0][held], np.exp(terms[held] - self.sums.totals[0])
@@ -54,8 +54,6 @@ class Mixing:
 
 def e_mixture(mixing: Mixing, outcomes: Space | FloatArray, x: FloatArray) -> tuple[float, float]:
     """log c, and E KL(p_θ ‖ p_e) = ∫ E p (log p - L) dy + log c, for one observation."""
-    if not np.isfinite(mixing.sums.totals[0]):
-        return math.nan, math.nan
     if isinstance(outcomes, Space):
         y, volumes = _outcome_rule(mixing, outcomes, x)
     else:

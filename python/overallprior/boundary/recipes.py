@@ -215,7 +215,7 @@ class Power(Custom):
 
     @quietly
     def log_k(self, g: float) -> float:
-        log_mass = float(self._fit(valid.strength(g), np.zeros(self.n))[1].totals[0])
+        log_mass = self._fit(valid.strength(g), np.zeros(self.n)).log_z
         if g and log_mass == math.inf:
             raise ValueError(f"x0 does not make the power prior proper at g={g}")
         return -log_mass
@@ -283,6 +283,7 @@ class Logit(_OnTheLine):
             _flat,
             penalty,
             log_k=lambda g: math.log(g) - LOG_2PI,
+            sample_space=groups,  # never summed over: the e-mixture has a closed form
             **options,
         )
 
@@ -313,9 +314,8 @@ class Logit(_OnTheLine):
     def log_k(self, g: float) -> float | None:
         return self._power.log_k(g) if self._power and g else super().log_k(g)
 
-    @quietly
-    def deviance(self, g: float) -> tuple[float, float, float]:
-        (u, weights), (_, trials, dose) = self._mixing(g).nodes, self.x.T
+    def _deviance(self, mixing: Mixing) -> tuple[float, float, float]:
+        (u, weights), (_, trials, dose) = mixing.nodes, self.x.T
         centre = weights @ u
         plug_in, p_d, q_d = centre[0] + centre[1] * dose, 0.0, 0.0
         for size, at, mean in zip(trials, dose, plug_in, strict=True):
