@@ -163,3 +163,80 @@ def test_nan_is_reported_by_name(culprit):
     functions[culprit] = lambda *args: np.where(args[-1] > 5.5, np.nan, sound(*args))
     with pytest.raises(ValueError, match=f"{culprit} returned NaN at theta="):
         b.check(b.Custom(X, **functions))
+
+
+WIDE = np.random.default_rng(1).normal(0, 3, 300)
+
+
+def component(x, variance, mean=0):
+    return -(np.log1p(variance) + (x - mean) ** 2 / (1 + variance)) / 2
+
+
+def negative_binomial(x, size):
+    ways = special.gammaln(x + size) - special.gammaln(size)
+    return ways + size * np.log(size / (size + 4.6)) + x * np.log(4.6 / (size + 4.6))
+
+
+def judge(x, loglik, log_b, penalty, bounds=LINE):
+    return b.Custom(x, loglik, log_b, lambda g, *t: g * penalty(*t), bounds).boundary().verdict
+
+
+def test_a_plateau_far_below_the_peak_is_seen():
+    """With no variance component, these data are 900 nats less likely than at the peak."""
+
+    def reciprocal(v, *_):
+        return -np.log(v)
+
+    assert judge(WIDE, component, reciprocal, np.log1p, HALF) == "degenerate"
+    assert judge(WIDE, component, reciprocal, np.hypot, (HALF, LINE)) == "degenerate"
+    assert judge(WIDE, lambda x, t: component(x, 1 / t), reciprocal, np.log1p, HALF) == "improper"
+    assert judge(WIDE, component, lambda v: 0, lambda v: 1 / v, HALF) == "not_permissible"
+    assert judge(WIDE, component, lambda v: 0, np.log1p, HALF) == "permissible"
+
+
+def test_rounding_noise_in_a_tail_decides_nothing():
+    x = np.random.default_rng(1).negative_binomial(2, 0.3, 300)
+    assert judge(x, negative_binomial, lambda r: -np.log(r), np.log1p, HALF) == "inconclusive"
+    proper = judge(x, negative_binomial, lambda r: -3 * np.log1p(r), np.log1p, HALF)
+    assert proper == "permissible"
+
+
+def test_hard_models_get_no_wrong_verdict():
+    def gamma(x, shape, rate):
+        return shape * np.log(rate * x) - special.gammaln(shape) - rate * x
+
+    def banana(x, a, c):
+        return -((x - a - c * c) ** 2)
+
+    def exponential(x, mean):
+        return -np.log(mean) - x / mean
+
+    scales = judge(np.exp(WIDE / 3), gamma, lambda a, r: -np.log(a * r), np.add, (HALF, HALF))
+    assert scales == "permissible"
+    assert normal(1e-20 * X[:3]).boundary().verdict == "not_permissible"
+    assert judge(X, banana, lambda *_: 0, np.hypot, (LINE, LINE)) == "inconclusive"
+    assert judge(X * 1e70, exponential, lambda t: 0, np.log1p, HALF) == "inconclusive"
+    pole = judge(X, lambda x, t: -((x - t) ** 2), lambda t: -np.log(abs(t)), np.square)
+    assert pole == "inconclusive"
+
+
+def test_one_cauchy_observation():
+    """The e-mixture is Cauchy with scale 2, which gives p_d = q_d = 2 log 2."""
+    expected = (2 * math.log(2 * math.pi), 2 * math.log(2), 2 * math.log(2))
+    assert b.Location([1.5], "cauchy").deviance(0) == pytest.approx(expected, rel=1e-6)
+
+
+def test_ties_under_student_noise():
+    """The reference integrates over z = τ(θ - 1) and log τ."""
+    family = b.LocationScale([1, 1, 1, 1, 2])
+    z, u = np.arange(-60, 60, 0.1)[:, None], np.arange(-12, 35, 0.1)
+    logs = 4 * stats.t.logpdf(z, 4) + stats.t.logpdf(np.exp(u) - z, 4) + 4 * u
+    weights = special.softmax(logs)
+    assert family.log_z(0) == pytest.approx(special.logsumexp(logs) + math.log(0.01), rel=1e-9)
+    mean_logs = [(weights * (u + stats.t.logpdf(np.exp(u) * d - z, 4))).sum() for d in (0, 1)]
+    d_hat, p_d, q_d = family.deviance(0)
+    assert d_hat + p_d == pytest.approx(-2 * (4 * mean_logs[0] + mean_logs[1]), rel=1e-8)
+    assert 0 < q_d < math.inf
+    post = family.posterior(0)
+    assert post["theta"].mean() == pytest.approx(1 + (weights * z * np.exp(-u)).sum(), rel=1e-6)
+    assert stats.kstest(post.sample(500, 0)["theta"], post["theta"].cdf).pvalue > 1e-3

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import pickle
 
 import mpmath
 import numpy as np
@@ -184,7 +185,7 @@ def test_no_boundary_posterior_is_a_result():
         (lambda: b.Smoothing(X, 7), "k is 7"),
         (lambda: b.check(b.Normal(X), -1), "g is -1"),
         (lambda: b.check(X), "expected a family"),
-        (lambda: b.criteria(b.Normal(X), split=8), "split is 8"),
+        (lambda: b.criteria(b.Normal(X), split=8), "split must be .* not 8"),
     ],
 )
 def test_bad_input_is_named(call, message):
@@ -205,3 +206,57 @@ def test_plots():
         for line in plot.criteria(b.Normal(X), ax=right).lines
     }
     assert (styles["mlc"], styles["cvc"]) == ("--", "-")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [*(FAMILIES[name] for name in ("normal", "poisson", "smooth")), lambda: b.Location(X)],
+)
+def test_pickles(make):
+    family = make()
+    post = family.posterior(0.1)
+    other_family, other_post = pickle.loads(pickle.dumps((family, post)))
+    assert other_family.divergences(0.5) == family.divergences(0.5)
+    for name, draws in other_post.sample(3, 0).items():
+        assert np.array_equal(draws, post.sample(3, 0)[name])
+        assert np.array_equal(other_post[name].mean(), post[name].mean())
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_data_whose_squares_are_not_floats_are_refused(scale):
+    for make in (b.Normal, b.NormalConjugate, b.Smoothing, lambda z: b.Linear(X, z[:, None])):
+        with pytest.raises(ValueError, match="change the units"):
+            make(X * scale)
+
+
+@pytest.mark.parametrize("make", [b.NormalMean, b.NormalConjugate, b.Normal])
+def test_an_offset_costs_no_digits(make):
+    far = X + 1e13
+    assert make(far, 1e13).cvc(0) == approx(make(far - 1e13).cvc(0), rel=1e-12)
+
+
+def test_a_tight_poisson_prior_costs_no_digits():
+    table = b.criteria(b.Poisson([0], 3, 1e5, 1e5), 1e3)
+    assert table.mlc[0] == approx(2 * (1e8 + 3) * math.log1p(1e-8), rel=1e-13)
+    assert table.pbf[0] == approx(2 * (1e8 + 3) * math.log1p(1 / (1e8 + 1)), rel=1e-13)
+
+
+def test_cells_by_label():
+    family = b.Multinomial(Counts({"a": 5, "b": 3}, m=10), 0.5)
+    assert family.posterior(0)["p"]["b"].mean() == approx(3.5 / 13)
+    assert family.log_predictive(0, None) == approx(math.log(0.5 / 13))
+    with pytest.raises(KeyError, match="None stands for an empty"):
+        family.log_predictive(0, "c")
+
+
+@pytest.mark.parametrize("split", [1, 4, 6, 11])
+def test_frequencies_are_split_without_listing_the_cells(split):
+    tables = [
+        b.criteria(b.Multinomial(x, 0.5, m), 1, split=split)
+        for x, m in (
+            (Counts.from_frequencies({1: 2, 3: 3}, m=6), None),
+            (np.repeat(range(5), [1, 1, 3, 3, 3]), [1 / 6] * 6),
+        )
+    ]
+    assert tables[0].mlc2 == approx(tables[1].mlc2, rel=1e-12)
+    assert tables[0].mlc1 == approx(tables[1].mlc1, rel=1e-12)

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
+from .._arguments import whole_number
 from .._typing import FloatArray
 from .family import Family, Verdict, method
-from .inputs import NONNEGATIVE, POSITIVE, WHOLE, array, number
+from .inputs import NONNEGATIVE, POSITIVE, array, number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -182,9 +183,7 @@ def criteria(family: Family, g: ArrayLike = (*PATH, 0), *, split: int = 1) -> Cr
     """
     _require_family(family)
     path = array("g", g, NONNEGATIVE, (0, 1)).ravel()
-    split = int(number("split", split, WHOLE))
-    if not 1 <= split <= family.n:
-        raise ValueError(f"split is {split}; it must be from 1 to n = {family.n}")
+    split = whole_number(split, "split", 1, family.n)
     rows = {point: _row(family, point, split) for point in set(path.tolist()) - {0}}
     if family.boundary().proper:
         rows[0] = _row(family, 0.0, split)

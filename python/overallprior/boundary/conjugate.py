@@ -1,26 +1,24 @@
-"""Normal and Poisson samples under conjugate priors, where everything has a closed form."""
+"""Normal samples under conjugate priors, where everything has a closed form."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
 from .._typing import FloatArray
-from ..kernels import gamma_kl
 from . import inputs as valid
 from .family import Boundary, Family, Verdict, deletion_loss, require_posterior
 from .posterior import Draws, Posterior, gamma_law, single, student_law
 from .special import (
     LOG_2PI,
+    deviation,
     digamma_gap,
     excess,
     gamma_divergences,
     log_normal,
     log_student,
     mean_and_squares,
-    stirling,
 )
 
 NO_SPREAD = Boundary(
@@ -57,10 +55,10 @@ class NormalMean(Family):
     """
 
     def __init__(self, x: ArrayLike, m: float = 0, tau: float = 1) -> None:
-        self.x, self.m = valid.array("x", x), valid.number("m", m)
+        self.x, self.m = valid.measurements("x", x), valid.number("m", m)
         self.tau, self.n = valid.number("tau", tau, valid.POSITIVE), len(self.x)
         self._mean, self._squares = mean_and_squares(self.x)
-        self._gap = self._mean - self.m
+        self._gap = -float(deviation(self.x, self.m))
 
     def boundary(self) -> Boundary:
         return Boundary(Verdict.PERMISSIBLE, "with τ known, a flat prior gives a normal posterior")
@@ -88,14 +86,14 @@ class NormalMean(Family):
 
     def log_predictive(self, g: float, y: float, mixture: str = "m") -> float:
         inflation = 1 + valid.is_m_mixture(mixture) / (self.n + valid.strength(g))
-        gap = valid.number("y", y) - self._mean + self._shrinkage(g)
+        gap = deviation(self.x, valid.number("y", y)) + self._shrinkage(g)
         return float(log_normal(gap, self.tau / inflation))
 
     def cvc(self, g: float) -> float:
         if (kept := self.n - 1 + valid.strength(g)) == 0:
             return math.inf
         inflation = 1 + 1 / kept
-        gaps = (self.x - self._mean + self._shrinkage(g)) * inflation
+        gaps = (deviation(self.x, self.x) + self._shrinkage(g)) * inflation
         return float(-2 * log_normal(gaps, self.tau / inflation).sum())
 
     def max_log_likelihood(self) -> float:
@@ -122,10 +120,10 @@ class NormalConjugate(Family):
     """
 
     def __init__(self, x: ArrayLike, m: float = 0, t: float = 1) -> None:
-        self.x, self.m = valid.array("x", x), valid.number("m", m)
+        self.x, self.m = valid.measurements("x", x), valid.number("m", m)
         self.t, self.n = valid.number("t", t, valid.POSITIVE), len(self.x)
         self._mean, self._squares = mean_and_squares(self.x)
-        self._gap = self._mean - self.m
+        self._gap = -float(deviation(self.x, self.m))
 
     def _added_rate(self, g: float, n: int, gap: float) -> float:
         return g / self.t + n * (g / (n + g)) * gap * gap / 2
@@ -171,7 +169,7 @@ class NormalConjugate(Family):
 
     def log_predictive(self, g: float, y: float, mixture: str = "m") -> float:
         kappa, shift, shape, rate = self._parameters(g)
-        gap = valid.number("y", y) - self._mean + shift
+        gap = deviation(self.x, valid.number("y", y)) + shift
         if valid.is_m_mixture(mixture):
             return float(log_student(gap, 2 * rate * (1 + 1 / kappa), shape))
         return float(log_normal(gap, shape / rate))
@@ -181,7 +179,7 @@ class NormalConjugate(Family):
         if self.n == 1:
             return super().cvc(g)
         inflation = kappa / (kappa - 1)
-        gaps = self.x - self._mean + shift
+        gaps = deviation(self.x, self.x) + shift
         rates = rate - inflation * gaps * gaps / 2
         safe = rates > 1e-3 * rate  # else the subtraction has cancelled
         kept = log_student(gaps[safe] * inflation, 2 * rates[safe] * inflation, shape - 0.5).sum()
@@ -204,110 +202,3 @@ class NormalConjugate(Family):
 
         mu = student_law(2 * shape, centre, math.sqrt(rate / (shape * kappa)))
         return Posterior(draw, mu=mu, tau=gamma_law(shape, rate))
-
-
-def _log_gamma_of_log(shape: Any, mean: Any) -> Any:
-    """Log density at log `mean` of log X, X ~ Gamma(shape, 1), in Loader's saddle-point form."""
-    return stirling(shape) - shape * excess(np.log(mean / shape))
-
-
-def _log_poisson(x: Any, mean: Any) -> Any:
-    positive = np.maximum(x, 1)
-    with np.errstate(divide="ignore"):
-        return np.where(x > 0, _log_gamma_of_log(positive, mean) - np.log(positive), -mean)
-
-
-def _log_evidence(x: FloatArray, shape: Any, rate: float) -> float:
-    """Σ over rows of x of the log marginal under Gamma(shape, rate), by Chib's identity."""
-    total = shape + x.sum(axis=1)
-    mean = total / (rate + x.shape[1])
-    ratio = _log_gamma_of_log(shape, rate * mean) - stirling(total)
-    return float(_log_poisson(x, mean[:, None]).sum() + ratio.sum())
-
-
-class Poisson(Family):
-    """x ~ Poisson(λ), λ ~ Gamma(a + g·shape, g·rate). The boundary prior is λ^(a-1).
-
-    Parameters
-    ----------
-    x : array_like
-        The counts.
-    a, shape, rate : float
-        The defaults give Gamma(g, g). For a power prior, `shape` and `rate` are the total and
-        the number of the historical counts.
-    """
-
-    def __init__(self, x: ArrayLike, a: float = 0, shape: float = 1, rate: float = 1) -> None:
-        self.x = valid.array("x", x, valid.WHOLE)
-        self.a = valid.number("a", a, valid.NONNEGATIVE)
-        self.shape = valid.number("shape", shape, valid.NONNEGATIVE)
-        self.rate = valid.number("rate", rate, valid.POSITIVE)
-        if self.a + self.shape == 0:
-            raise ValueError("a and shape are both 0, so no prior on the path is proper")
-        self.n, self._total = len(self.x), float(self.x.sum())
-
-    def _prior(self, g: float) -> tuple[float, float]:
-        return self.a + valid.strength(g) * self.shape, g * self.rate
-
-    def _parameters(self, g: float) -> tuple[float, float]:
-        shape, rate = self._prior(require_posterior(self, g))
-        return shape + self._total, rate + self.n
-
-    def boundary(self) -> Boundary:
-        if self.a + self._total > 0:
-            return Boundary(Verdict.PERMISSIBLE, "a + Σx > 0, so the posterior is a proper gamma")
-        return Boundary(
-            Verdict.DEGENERATE, "every count is 0 and a = 0, so the posterior collapses onto λ = 0"
-        )
-
-    def divergences(self, g: float) -> tuple[float, float]:
-        g, shape = valid.strength(g), self.a + self._total
-        if shape == 0:
-            return math.inf, math.inf
-        return gamma_divergences(shape, self.n, g * self.shape, g * self.rate)
-
-    def log_z(self, g: float, rows: ArrayLike | None = None) -> float:
-        (shape, rate), x = self._prior(g), valid.select(self.x, rows)
-        if (total := shape + x.sum()) == 0:
-            return math.inf
-        mean = total / (rate + len(x))
-        at_mean = _log_poisson(x, mean).sum() + shape * math.log(mean) - rate * mean
-        return float(at_mean - stirling(total))
-
-    def log_k(self, g: float) -> float:
-        shape, rate = self._prior(g)
-        return float(shape * math.log(rate) - gammaln(shape)) if g else -math.inf
-
-    def deviance(self, g: float) -> tuple[float, float, float]:
-        shape, rate = self._parameters(g)
-        gap = float(digamma_gap(shape))
-        p_d = -2 * self.n * shape / rate * math.expm1(-gap)
-        d_hat = -2 * _log_poisson(self.x, shape / rate).sum() + 2 * self._total * gap - p_d
-        return float(d_hat), p_d, 2 * self.n / rate - p_d
-
-    def log_predictive(self, g: float, y: float, mixture: str = "m") -> float:
-        (shape, rate), y = self._parameters(g), valid.number("y", y, valid.WHOLE)
-        if valid.is_m_mixture(mixture):
-            return _log_evidence(np.array([[y]]), shape, rate)
-        gap = float(digamma_gap(shape))
-        return float(_log_poisson(y, shape / rate) - y * gap - shape / rate * math.expm1(-gap))
-
-    def cvc(self, g: float) -> float:
-        shape, rate = self._prior(require_posterior(self, g))
-        shapes, rate = shape + (self._total - self.x), rate + (self.n - 1)
-        if rate == 0 or shapes.min() == 0:
-            return math.inf
-        return -2 * _log_evidence(self.x[:, None], shapes, rate)
-
-    def info(self, g: float) -> float:
-        return float(gamma_kl(*self._parameters(g), *self._prior(g))) if g else math.inf
-
-    def max_log_likelihood(self) -> float:
-        return float(_log_poisson(self.x, self._total / self.n).sum())
-
-    def describe_prior(self, g: float) -> str:
-        return "λ ~ Gamma({:.3g}, {:.3g})".format(*self._prior(g))
-
-    def posterior(self, g: float) -> Posterior:
-        """The posterior of "lambda"."""
-        return single("lambda", gamma_law(*self._parameters(g)))

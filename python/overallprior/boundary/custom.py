@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
-from typing import Any, NamedTuple
+from functools import cached_property, partial, wraps
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._pickling import HoldsClosures
 from .._typing import FloatArray
 from ..distributions import Distribution, Quadrature
 from . import inputs as valid
@@ -15,13 +16,25 @@ from .coordinates import Space
 from .family import Boundary, Family, Verdict, deletion_loss, require_posterior
 from .lattice import SETTLED, Sums, draw, integrate
 from .modes import LogDensity, Modes, find_modes, nearest_mode
-from .tails import Tail, log_slices, open_tails, overflows, trusted_box
 from .posterior import Draws, Posterior
-from .predictors import Mixing, e_mixture
+from .predictors import Mixing, NoiseRule, e_mixture
 from .special import log_sum, tilt_terms
+from .tails import Tail, log_slices, open_tails, overflows, trusted_box
 
-quietly = np.errstate(all="ignore")  # far tails overflow as a matter of course
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 _BLOCK = 1 << 16  # points × observations in one call of a user's function
+
+
+def quietly(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Far tails overflow as a matter of course. Unlike a shared `errstate`, this can be pickled."""
+
+    @wraps(function)
+    def quiet(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        with np.errstate(all="ignore"):
+            return function(*args, **kwargs)
+
+    return quiet
 
 
 class _Fit(NamedTuple):
@@ -31,7 +44,7 @@ class _Fit(NamedTuple):
     open_tails: list[Tail]
 
 
-class Custom(Family):
+class Custom(HoldsClosures, Family):
     """Any model with one or two parameters, under the priors K(g) b(θ) exp(-φ_g(θ)).
 
     The functions get each parameter as a separate column of shape (points, 1). A value that
@@ -58,7 +71,8 @@ class Custom(Family):
         Where to begin looking for modes: a point, or several as rows.
     """
 
-    largest_g = 1e30  # where the search for g_max stops, well before a penalty overflows, trusted_box
+    largest_g = 1e30  # where the search for g_max stops, well before a penalty overflows
+    _noise: NoiseRule | None = None
 
     def __init__(
         self,
@@ -95,6 +109,7 @@ class Custom(Family):
             if not np.isfinite(self._starts).all():
                 raise ValueError(f"start is {start}; it must lie inside the bounds")
         self._fits: dict[float, _Fit] = {}
+        self._log_prior_masses: dict[float, float] = {}
 
     def _pointwise(self, u: FloatArray, x: FloatArray) -> Iterator[tuple[slice, FloatArray]]:
         size = max(_BLOCK // len(x), 1)
@@ -116,7 +131,7 @@ class Custom(Family):
 
     @cached_property
     def _trusted(self) -> FloatArray:
-        """The box outside which the likelihood is rounding noise, as Γ(r + x) / Γ(r) comes to be."""
+        """The box outside which the likelihood is rounding noise, as in Γ(r + x) / Γ(r)."""
 
         def density(u: FloatArray) -> Any:
             return self._log_likelihood(u) + self._log_prior(u)
@@ -172,12 +187,17 @@ class Custom(Family):
             self._fits = {key: kept for key, kept in self._fits.items() if key == 0} | {g: fit}
         return fit
 
+    def _log_prior_mass(self, g: float) -> float:
+        if g not in self._log_prior_masses:
+            self._log_prior_masses[g] = self._fit(g, np.zeros(self.n)).log_z
+        return self._log_prior_masses[g]
+
     def _mixing(self, g: float) -> Mixing | None:
         """The posterior on its lattice, or None if its integral does not settle."""
         fit = self._fit(g := require_posterior(self, g))
         if fit.sums is None or not math.isfinite(fit.log_z):
             return None
-        return Mixing(fit.sums, partial(self._log_density, g, None), self._pointwise)
+        return Mixing(fit.sums, partial(self._log_density, g, None), self._pointwise, self._noise)
 
     def _judge_penalty(self, modes: Modes, sums: Sums) -> tuple[Verdict, str]:
         """The verdict once the boundary posterior is known to be proper."""
@@ -268,7 +288,7 @@ class Custom(Family):
         if self._log_k is None:
             return None
         if valid.strength(g) == 0:
-            return -self._fit(0, np.zeros(self.n)).log_z
+            return -self._log_prior_mass(0)
         if math.isnan(log_k := float(self._log_k(g))):
             raise ValueError(f"log_k returned NaN at g={g}")
         return log_k
@@ -355,11 +375,11 @@ class Custom(Family):
             for top in tops
         )
 
-    def _marginal(self, g: float, j: int) -> Distribution:
-        modes, density = self._fit(g).modes, quietly(partial(self._log_density, g, None))
+    def _marginal(self, density: LogDensity, modes: Modes, j: int) -> Distribution:
         root, centre = modes.root, modes.points[0]
         covariance = root @ root.T
 
+        @quietly
         def known(u: FloatArray) -> FloatArray:
             return np.nan_to_num(density(u), nan=-np.inf, neginf=-np.inf)
 
@@ -378,6 +398,14 @@ class Custom(Family):
             log_density, axis.transform, centre=centre[j], scale=scale, breaks=modes.points[1:, j]
         )
 
+    def _marginals(self, g: float) -> dict[str, Distribution]:
+        density, modes = partial(self._log_density, g, None), self._fit(g).modes
+        return {n: self._marginal(density, modes, j) for j, n in enumerate(self._space.names)}
+
+    def _reported(self, u: FloatArray) -> FloatArray:
+        """Points of the lattice, in the coordinates of the parameters that the user sees."""
+        return u
+
     @quietly
     def posterior(self, g: float) -> Posterior:
         """The posterior of each parameter, under its name."""
@@ -387,7 +415,7 @@ class Custom(Family):
 
         @quietly
         def sample(size: int, rng: np.random.Generator) -> Draws:
-            u = draw(mixing.sums, mixing.log_density, size, rng)
+            u = self._reported(draw(mixing.sums, mixing.log_density, size, rng))
             return {n: space.axes[j].transform.forward(u[:, j]) for j, n in enumerate(space.names)}
 
-        return Posterior(sample, **{n: self._marginal(g, j) for j, n in enumerate(space.names)})
+        return Posterior(sample, **self._marginals(g))

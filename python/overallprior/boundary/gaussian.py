@@ -1,6 +1,5 @@
 """Normal models with unknown precision τ ~ Gamma(g, g/t), whose boundary prior is 1/τ."""
 
-import hashlib
 import math
 from abc import abstractmethod
 from functools import cached_property
@@ -15,7 +14,7 @@ from . import inputs as valid
 from .conjugate import NO_SPREAD, log_gamma_constant, max_normal_log_likelihood
 from .family import Boundary, Family, Verdict, deletion_loss, require_posterior
 from .posterior import Draws, Posterior, gamma_law, normal_mixture, student_law
-from .special import LOG_2PI, log_normal, log_sum, mean_and_squares
+from .special import LOG_2PI, deviation, log_normal, log_sum, mean_and_squares
 from .spectrum import Spectrum
 
 _BLOCK = 1 << 15  # rows × nodes held at once
@@ -64,7 +63,7 @@ class Gaussian(Family):
     def _remembered(self, rows: IntArray) -> Spectrum:
         """Criteria ask for the same few sets of rows at each g; keep their small spectra."""
         known = vars(self).setdefault("_spectra", {})
-        if (key := hashlib.sha1(rows.data, usedforsecurity=False).digest()) not in known:
+        if (key := valid.digest(rows)) not in known:
             known[key] = self._spectrum_of(rows)
         spectrum: Spectrum = known[key]
         return spectrum
@@ -183,7 +182,7 @@ class Normal(Gaussian):
     """
 
     def __init__(self, x: ArrayLike, m: float = 0, t: float = 1) -> None:
-        self.x, self.m = valid.array("x", x), valid.number("m", m)
+        self.x, self.m = valid.measurements("x", x), valid.number("m", m)
         self.t, self.n = valid.number("t", t, valid.POSITIVE), len(self.x)
         self._mean = mean_and_squares(self.x)[0]
         self._spectrum = self._spectrum_of(np.arange(self.n))
@@ -196,7 +195,7 @@ class Normal(Gaussian):
     @cached_property
     def _fit(self) -> tuple[FloatArray, FloatArray, FloatArray]:
         n = self.n
-        return np.full((n, 1), n**-0.5), self.x - self._mean, np.full(n, 1 - 1 / n)
+        return np.full((n, 1), n**-0.5), deviation(self.x, self.x), np.full(n, 1 - 1 / n)
 
     def boundary(self) -> Boundary:
         return self._freedom_verdict() if self._spectrum.proper else NO_SPREAD

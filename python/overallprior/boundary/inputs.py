@@ -1,11 +1,12 @@
 """Validation of data and settings."""
 
+import hashlib
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._typing import FloatArray
+from .._typing import FloatArray, IntArray
 
 _RULES: dict[str, Any] = {
     "finite": np.isfinite,
@@ -38,6 +39,18 @@ def array(name: str, values: Any, rule: str = FINITE, ndim: tuple[int, ...] = (1
     return result
 
 
+def measurements(name: str, values: Any, ndim: int = 1) -> FloatArray:
+    """Finite values, in units that leave room for the squares of each column and its residuals."""
+    result = array(name, values, ndim=(ndim,))
+    for size in np.atleast_1d(np.maximum(result.max(axis=0), -result.min(axis=0))):
+        if size and not 1e-120 <= size <= 1e120:
+            raise ValueError(
+                f"{name} has values of size {size:.3g}; change the units to bring that within "
+                "1e-120 to 1e120"
+            )
+    return result
+
+
 def number(name: str, value: Any, rule: str = FINITE) -> float:
     return float(array(name, value, rule, (0,)))
 
@@ -66,6 +79,11 @@ def indices(name: str, values: ArrayLike, size: float, ndim: tuple[int, ...] = (
 
 def select(x: FloatArray, rows: ArrayLike | None) -> FloatArray:
     return x if rows is None else np.asarray(x[indices("rows", rows, len(x))])
+
+
+def digest(rows: IntArray) -> bytes:
+    """A short key under which to remember what was found for some rows."""
+    return hashlib.sha1(rows.data, usedforsecurity=False).digest()
 
 
 def is_m_mixture(mixture: str) -> bool:

@@ -53,7 +53,7 @@ class Axis:
 
     @cached_property
     def t(self) -> FloatArray:
-        return self.step * (math.ceil(self.low / self.step) + np.arange(self.size))
+        return np.asarray(self.step * (math.ceil(self.low / self.step) + np.arange(self.size)))
 
 
 @dataclass(frozen=True)
@@ -137,10 +137,15 @@ def _profile(shares: FloatArray, j: int) -> Any:
 
 
 def integrate(
-    space: Space, integrand: Integrand, modes: Sequence[Modes], survey: bool = False
+    space: Space,
+    integrand: Integrand,
+    modes: Sequence[Modes],
+    survey: bool = False,
+    most_nodes: int | None = None,
 ) -> Sums:
     """Sum each row of the integrand. `survey` first looks over the whole space for remote mass."""
     lattice, limits = _start(space, modes)
+    room = _MOST_NODES[len(limits) - 1]
     if survey:
         wide = [
             replace(a, low=lo, high=hi, step=2.0)
@@ -175,9 +180,8 @@ def integrate(
                     axis, low=low, high=high, step=axis.step / (2 if error.max() > SETTLED else 1)
                 )
             )
-        most_nodes = _MOST_NODES[len(limits) - 1]
         widened = replace(lattice, axes=tuple(wider))
-        if widened.shape != lattice.shape and math.prod(widened.shape) <= 2 * most_nodes:
+        if widened.shape != lattice.shape and math.prod(widened.shape) <= 2 * room:
             lattice = widened
             continue
         blocked = None
@@ -189,7 +193,7 @@ def integrate(
                 blocked = lattice.nodes[0][np.argmax(nearby)]
         truncated = edges > 1e-11
         refined = replace(lattice, axes=tuple(finer))
-        if not (errors > SETTLED).any() or math.prod(refined.shape) > most_nodes:
+        if not (errors > SETTLED).any() or math.prod(refined.shape) > (most_nodes or room):
             totals = np.where(truncated | (errors > ROUGH), np.nan, totals)
             return Sums(lattice, terms, totals, blocked)
         lattice = refined

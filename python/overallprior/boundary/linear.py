@@ -86,7 +86,7 @@ class Linear(Gaussian):
     def __init__(
         self, x: ArrayLike, Z: ArrayLike, c: ArrayLike = 0, w: ArrayLike = 1, t: float = 1
     ) -> None:
-        self.x, self.Z = valid.array("x", x), valid.array("Z", Z, ndim=(2,))
+        self.x, self.Z = valid.measurements("x", x), valid.measurements("Z", Z, 2)
         self.n, p = self.Z.shape
         if len(self.x) != self.n:
             raise ValueError(f"x has {len(self.x)} values but Z has {self.n} rows")

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
 from .._limits import require_memory
-from .._typing import FloatArray
+from .._typing import FloatArray, IntArray
 from ..counts import Counts
 from ..distributions import BetaMixture, Distribution
 from ..kernels import gamma_kl
@@ -124,15 +124,32 @@ class Multinomial(Family):
         sizes = np.r_[np.ones(self.counts.seen), float(self.cells - self.counts.seen)]
         return _Groups(sizes, self.m, *(np.r_[column, 0] for column in seen))
 
-    def _tally(self, rows: Any) -> Any:
-        """The count in each seen cell among some rows, or among the first few."""
-        seen = self.counts.seen_counts()
+    def _tally(self, rows: IntArray) -> Any:
+        """The count in each seen cell among some rows."""
         if self._draws is not None:
-            draws = self._draws[:rows] if np.ndim(rows) == 0 else self._draws[rows]
-            return np.bincount(draws, minlength=self.cells)[self.counts.seen_positions()]
-        if np.ndim(rows) == 0:
-            return np.clip(rows - (seen.cumsum() - seen), 0, seen)
-        return np.bincount(np.searchsorted(seen.cumsum(), rows, "right"), minlength=len(seen))
+            return np.bincount(self._draws[rows], minlength=self.cells)[
+                self.counts.seen_positions()
+            ]
+        ends = self.counts.seen_counts().cumsum()
+        return np.bincount(np.searchsorted(ends, rows, "right"), minlength=len(ends))
+
+    def _split(self, first: int) -> _Groups:
+        """Groups whose columns are the weight, the count among the first draws, and the count."""
+        if self._draws is not None:
+            return self._grouped(self._tally(np.arange(first)), self.counts.seen_counts())
+        # Runs of cells with one count: each cell alone, unless only frequencies are known.
+        count, cells = self.counts.distinct, self.counts.multiplicities
+        if self.counts.has_keys:
+            count, cells = self.counts.seen_counts(), np.ones(self.counts.seen, np.int64)
+        totals = count * cells
+        taken = np.clip(first - (totals.cumsum() - totals), 0, totals)
+        if self.m.ndim:
+            return self._grouped(taken, count)
+        full, part = np.divmod(taken, count)
+        sizes = np.r_[
+            full, part > 0, cells - full - (part > 0), float(self.cells - self.counts.seen)
+        ]
+        return _Groups(sizes, self.m, np.r_[count, part, 0 * count, 0], np.r_[np.tile(count, 3), 0])
 
     def _prior(self, g: float, groups: _Groups | None = None) -> FloatArray:
         return np.asarray(self.a + valid.strength(g) * (groups or self._groups).columns[0])
@@ -183,11 +200,11 @@ class Multinomial(Family):
         return -self._log_beta(g, self._groups, 0)
 
     def log_marginal(self, g: float, first: int | None = None) -> float:
-        groups = self._groups if first is None else self._grouped(self._tally(first))
+        groups = self._groups if first is None else self._split(first)
         return groups.log_evidence(self._prior(g, groups), groups.columns[1])
 
     def mlc1(self, g: float, split: int) -> float:
-        groups = self._grouped(self._tally(split), self.counts.seen_counts())
+        groups = self._split(split)
         _, first, whole = groups.columns
         return -2 * groups.log_evidence(self._prior(g, groups) + first, whole - first)
 
@@ -219,15 +236,28 @@ class Multinomial(Family):
         d_hat = -2 * float((sizes * self._counts) @ (logs - log_total))
         return d_hat, p_d, 2 * self.n * ((self.cells - 1) / total) - p_d
 
-    def _group_of(self, cell: Any) -> int:
-        if self.m.ndim == 0:
-            return int(np.argmax(self._counts == self.counts.count_of(cell)))
-        count = self._spread(self.counts.seen_counts())[cell]
-        return int(np.argmax((self._counts == count) & (self._weights == self.m[cell])))
+    def _group_at(self, cell: int) -> int:
+        count = self.counts.seen_counts()[self.counts.seen_positions() == cell].sum()
+        weight = self.m[cell] if self.m.ndim else self.m
+        return int(np.argmax((self._counts == count) & (self._weights == weight)))
+
+    def _group_of(self, key: Any) -> int:
+        if self.m.ndim:
+            return self._group_at(int(valid.indices("y", key, self.cells, (0,))))
+        try:
+            matches = self._counts == (0 if key is None else self.counts.count_of(key))
+        except KeyError:
+            raise KeyError(f"no cell is listed as {key!r}; None stands for an empty one") from None
+        if not matches.any():
+            raise KeyError("None stands for an empty cell, but no cell is empty")
+        return int(np.argmax(matches))
 
     def log_predictive(self, g: float, y: Any, mixture: str = "m") -> float:
-        """Log probability of category y: a key of the Counts if m is one weight, else an index."""
-        group = self._group_of(valid.indices("y", y, self.cells, (0,)) if self.m.ndim else y)
+        """Log probability of category y.
+
+        If m is one weight, y is a key of the Counts, or None for an empty cell; else an index.
+        """
+        group = self._group_of(y)
         if valid.is_m_mixture(mixture):
             return float(self._groups.log_shares(self._alpha(g))[group])
         logs, log_total = self._geometric(self._alpha(g))
@@ -244,18 +274,20 @@ class Multinomial(Family):
         return f"p ~ Dirichlet({values} in each of {self.cells:.15g} cells)"
 
     def posterior(self, g: float) -> Posterior:
-        """The posterior of "p", a `Vector` with an element for each cell in flat order."""
+        """The posterior of "p", a `Vector` indexed by flat position or by any other key."""
         alpha = self._alpha(g)
         rest = self._groups.rest(alpha)
 
         def dense() -> FloatArray:
             return self.a + g * self.m + self._spread(self.counts.seen_counts())
 
-        def element(cell: int) -> Distribution:
-            count = self.counts.seen_counts()[self.counts.seen_positions() == cell].sum()
-            weight = self.m[cell] if self.m.ndim else self.m
-            group = np.argmax((self._counts == count) & (self._weights == weight))
+        def law(group: int) -> Distribution:
             return BetaMixture.single(alpha[group], rest[group])
 
-        p = Vector(self.cells, lambda: dense() / (self._groups.sizes @ alpha), element)
+        p = Vector(
+            self.cells,
+            lambda: dense() / (self._groups.sizes @ alpha),
+            lambda cell: law(self._group_at(cell)),
+            lambda key: law(self._group_of(key)),
+        )
         return Posterior(lambda size, rng: {"p": rng.dirichlet(dense(), size)}, p=p)

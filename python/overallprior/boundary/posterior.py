@@ -7,22 +7,27 @@ from typing import Any
 
 import numpy as np
 
+from .._arguments import whole_number
 from .._limits import require_memory
+from .._pickling import HoldsClosures
 from .._typing import FloatArray, Seed
 from ..distributions import ClosedForm, Distribution, Quadrature
-from .inputs import WHOLE, number
 from .special import log_normal, log_sum
 
 Draws = dict[str, FloatArray]
 
 
-class Vector:
+class Vector(HoldsClosures):
     """A vector of unknowns: ``vector[i]`` is the `Distribution` of one, made when asked for."""
 
     def __init__(
-        self, size: int, mean: Callable[[], FloatArray], element: Callable[[int], Distribution]
+        self,
+        size: int,
+        mean: Callable[[], FloatArray],
+        element: Callable[[int], Distribution],
+        labelled: Callable[[Any], Distribution] | None = None,
     ) -> None:
-        self.size, self._mean, self._element = size, mean, element
+        self.size, self._mean, self._element, self._labelled = size, mean, element, labelled
 
     def mean(self) -> FloatArray:
         """The mean of each element."""
@@ -31,16 +36,18 @@ class Vector:
     def __len__(self) -> int:
         return self.size
 
-    def __getitem__(self, index: int) -> Distribution:
+    def __getitem__(self, index: Any) -> Distribution:
+        if self._labelled and not hasattr(index, "__index__"):
+            return self._labelled(index)
         if not -self.size <= operator.index(index) < self.size:
             raise IndexError(f"index {index} is outside a vector of {self.size}")
-        return self._element(index % self.size)
+        return self._element(operator.index(index) % self.size)
 
     def __repr__(self) -> str:
         return f"<Vector of {self.size}>"
 
 
-class Posterior(Mapping[str, Any]):
+class Posterior(HoldsClosures, Mapping[str, Any]):
     """The `Distribution` or `Vector` of each parameter, by name, and joint draws."""
 
     def __init__(self, draw: Callable[[int, np.random.Generator], Draws], /, **laws: Any) -> None:
@@ -48,7 +55,7 @@ class Posterior(Mapping[str, Any]):
 
     def sample(self, size: int, rng: Seed = None) -> Draws:
         """Independent joint draws: an array for each parameter, with `size` rows."""
-        size = int(number("size", size, WHOLE))
+        size = whole_number(size, "size")
         width = sum(getattr(law, "size", 1) for law in self._laws.values())
         require_memory(24 * size * width, f"{size:,} draws")
         return self._draw(size, np.random.default_rng(rng))

@@ -1,18 +1,31 @@
 """The e-mixture predictor of a user's model, by quadrature over parameters and outcomes."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._typing import FloatArray
 from .coordinates import Space
-from .lattice import ROUGH, Sums, integrate
-from .modes import find_modes
+from .lattice import ROUGH, Axis, Lattice, Sums, integrate
+from .modes import Modes, find_modes
 from .special import log_sum
+
+_FEW_NODES = 8000
+_MOST_PAIRS = 1e7  # nodes × outcomes
+
+
+class NoiseRule(NamedTuple):
+    """A rule over the noise e of a model in which y is a function of the parameters and e.
+
+    `outcomes` takes the nodes u, and gives for each a row of y and the mean of log p(y | u).
+    """
+
+    weights: FloatArray
+    outcomes: Callable[[FloatArray], tuple[FloatArray, Any]]
+    cusps: Modes | None = None  # outcomes at which L is not smooth
 
 
 @dataclass(frozen=True)
@@ -22,12 +35,13 @@ class Mixing:
     sums: Sums
     log_density: Callable[[FloatArray, FloatArray], FloatArray]
     pointwise: Callable[[FloatArray, FloatArray], Iterator[tuple[slice, FloatArray]]]
+    noise: NoiseRule | None
 
     @cached_property
     def nodes(self) -> tuple[FloatArray, FloatArray]:
         """The points that hold weight, and their weights."""
         terms = self.sums.terms[0]
-        held = terms > terms.max() - 45
+        held = terms > terms.max() - (45 if self.noise is None else 30)
         return self.sums.lattice.nodes[0][held], np.exp(terms[held] - self.sums.totals[0])
 
     def mean_log_density(self, y: FloatArray) -> FloatArray:
@@ -44,9 +58,24 @@ class Mixing:
         spread = np.where(means[1] > 0, means[2] - means[1] * means[0], 0)
         return np.array([means[0], np.log(np.maximum(spread, 0))])
 
-    def halved(self, j: int) -> "Mixing":
+    def sums_by_noise(self, noise: NoiseRule, axis: Axis, volumes: FloatArray) -> Any:
+        """log c and E KL(p_θ ‖ p_e), with L interpolated between the outcomes on `axis`.
+
+        Under a heavy-tailed posterior, p(y | θ) of a remote θ falls between those outcomes.
+        """
+        from scipy.interpolate import make_interp_spline
+
+        means, (u, weights) = self.mean_log_density(axis.at(axis.t)), self.nodes
+        spline, gain = make_interp_spline(axis.t, means, 5), 0.0
+        for part in np.array_split(np.arange(len(u)), 1 + len(u) // 1024):
+            y, own = noise.outcomes(u[part])
+            places = np.clip(axis.place(y), axis.t[0], axis.t[-1])
+            gain += weights[part] @ (own - spline(places) @ noise.weights)
+        return log_sum(means + volumes) + np.array([0, gain])
+
+    def respaced(self, j: int, factor: float) -> "Mixing":
         axes = list(self.sums.lattice.axes)
-        axes[j] = replace(axes[j], step=axes[j].step / 2)
+        axes[j] = replace(axes[j], step=axes[j].step * factor)
         lattice = replace(self.sums.lattice, axes=tuple(axes))
         terms = np.nan_to_num(self.log_density(*lattice.nodes), nan=-np.inf)[None]
         return replace(self, sums=Sums(lattice, terms, log_sum(terms, 1)))
@@ -54,35 +83,45 @@ class Mixing:
 
 def e_mixture(mixing: Mixing, outcomes: Space | FloatArray, x: FloatArray) -> tuple[float, float]:
     """log c, and E KL(p_θ ‖ p_e) = ∫ E p (log p - L) dy + log c, for one observation."""
+    coarse = mixing
+    while len(coarse.nodes[0]) > _FEW_NODES:
+        coarse = coarse.respaced(int(np.argmax(coarse.sums.lattice.shape)), 2)
+    errors = np.zeros(2)
     if isinstance(outcomes, Space):
-        y, volumes = _outcome_rule(mixing, outcomes, x)
+        rule = _outcome_rule(coarse, outcomes, x)
+        y = outcomes.parameters(rule.nodes[0])[0]
+        volumes = rule.nodes[1] + outcomes.log_jacobian(rule.nodes[0])
     else:
         y, volumes = outcomes, np.zeros(len(outcomes))
-
-    if len(mixing.nodes[0]) * len(y) > 3e7 and isinstance(outcomes, Space):
-        return math.nan, math.nan  # the posterior itself was at the limit on nodes
+    if len(mixing.nodes[0]) * len(y) > _MOST_PAIRS:
+        mixing = coarse
 
     def sums(mixing: Mixing) -> Any:
+        if mixing.noise is not None:
+            return mixing.sums_by_noise(mixing.noise, rule.axes[0], volumes)
         log_c, log_spread = log_sum(mixing.outcome_terms(y) + volumes, 1)
         return np.array([log_c, np.exp(log_spread) + log_c])
 
     # Far from the mode the nodes are sparse beside the width of p(y | θ), so halve each step.
-    result, errors = sums(mixing), np.zeros(2)
-    for j in range(len(mixing.sums.lattice.axes)):
-        change = np.full(2, np.inf)
-        while change.max() > 1e-8 and (change[0] == np.inf or len(mixing.nodes[0]) * len(y) < 1e7):
-            finer = mixing.halved(j)
-            before, after = result, sums(finer)
-            change = np.abs(after - before) / np.abs(after).max()
-            if change.max() > 1e-11:
-                mixing, result = finer, after
-        errors = np.maximum(errors, change)
-    log_c, divergence = np.where(errors < ROUGH, result, np.nan)
+    result, changes = sums(mixing), np.full((len(mixing.sums.lattice.axes), 2), np.inf)
+    while (worst := changes.max()) > 1e-8:
+        if worst < np.inf and len(mixing.nodes[0]) * len(y) > _MOST_PAIRS * (1 + (worst > ROUGH)):
+            break
+        j = int(np.argmax(changes.max(axis=1)))
+        finer = mixing.respaced(j, 0.5)
+        after = sums(finer)
+        changes[j] = np.abs(after - result) / np.abs(after).max()
+        if changes[j].max() > 1e-11:
+            mixing, result = finer, after
+    if isinstance(outcomes, Space):  # the error in c from the outcomes' own step
+        masses = np.exp(mixing.mean_log_density(y) + volumes - result[0])
+        errors += abs(masses[::2].sum() - masses[1::2].sum())
+    log_c, divergence = np.where(np.maximum(errors, changes.max(axis=0)) < ROUGH, result, np.nan)
     return float(log_c), float(divergence)
 
 
-def _outcome_rule(mixing: Mixing, space: Space, x: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Outcomes and log volumes: a rule that settles for c, taken further out and twice as fine."""
+def _outcome_rule(mixing: Mixing, space: Space, x: FloatArray) -> Lattice:
+    """A rule that settles for c, taken further out and twice as fine."""
 
     def log_density(v: FloatArray, volume: Any = 0) -> Any:
         return mixing.mean_log_density(space.parameters(v)[0]) + space.log_jacobian(v) + volume
@@ -91,14 +130,18 @@ def _outcome_rule(mixing: Mixing, space: Space, x: FloatArray) -> tuple[FloatArr
     start = np.nan_to_num(
         coordinate.transform.inverse(np.median(x).reshape(1, 1)), posinf=0, neginf=0
     )
-    lattice = integrate(space, log_density, [find_modes(log_density, start, np.eye(1))]).lattice
+    # A finer rule would only chase the spike that each remote node of the posterior puts in L.
+    modes = [find_modes(log_density, start, np.eye(1))]
+    if mixing.noise and mixing.noise.cusps:
+        modes.append(mixing.noise.cusps)
+    lattice = integrate(space, log_density, modes, most_nodes=400 if mixing.noise else 1500).lattice
     axis = lattice.axes[0]
     least, most = axis.place(coordinate.usable)
+    margin = 2 if mixing.noise else 8
     axis = replace(
         axis,
-        low=max(axis.low - 8, least),
-        high=min(axis.high + 8, most),
+        low=max(axis.low - margin, least),
+        high=min(axis.high + margin, most),
         step=min(axis.step / 2, 1 / 16),
     )
-    v, volumes = replace(lattice, axes=(axis,)).nodes
-    return space.parameters(v)[0], volumes + space.log_jacobian(v)
+    return replace(lattice, axes=(axis,))

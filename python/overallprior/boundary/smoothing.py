@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg, sparse
+from scipy import linalg
 
+from .._arguments import whole_number
 from .._core import boundary as core
 from .._typing import FloatArray, IntArray
 from . import inputs as valid
@@ -53,11 +54,12 @@ class Smoothing(Gaussian):
     """
 
     def __init__(self, x: ArrayLike, k: int = 2, gamma: float = 1, t: float = 1) -> None:
-        self.x, self.k = valid.array("x", x), int(valid.number("k", k, valid.WHOLE))
+        self.x = valid.measurements("x", x)
         self.gamma = valid.number("gamma", gamma, valid.POSITIVE)
         self.t, self.n = valid.number("t", t, valid.POSITIVE), len(self.x)
-        if not 1 <= self.k <= min(core.MAX_ORDER, self.n - 1):
-            raise ValueError(f"k is {k}; it must be from 1 to {core.MAX_ORDER}, below n = {self.n}")
+        self.k = whole_number(k, "k", 1, core.MAX_ORDER)
+        if self.n <= self.k:
+            raise ValueError(f"k is {k}, so x needs more than {k} values, not {self.n}")
         if not 1e-100 <= self.gamma <= 1e100:
             raise ValueError(f"gamma is {gamma}; it must be from 1e-100 to 1e100")
         self._basis = _polynomials(self.n, self.k)
@@ -121,13 +123,15 @@ class Smoothing(Gaussian):
         if self.gamma * 4**self.k > 1e-3:
             return self._basis.T, self._detrended - smooth, 1 - core.variances(steps, root @ root.T)
         # H is so near I that subtraction would cancel: I - H = GH = G - G² + ..., G = γDᵀD.
-        differences = sparse.eye_array(self.n, format="csr")
-        for _ in range(self.k):
-            differences = differences[1:] - differences[:-1]
-        penalty = self.gamma * (differences.T @ differences)
-        square = penalty @ penalty
-        slack = penalty.diagonal() - square.diagonal() + (square * (penalty - square)).sum(axis=1)
-        return self._basis.T, np.asarray(penalty @ smooth), slack
+        k, gamma = self.k, self.gamma
+        pull = (-1) ** k * gamma * np.diff(np.pad(np.diff(smooth, k), k), k)
+        # The diagonal of G³ is constant beyond 3k points from each end, so a short series gives it.
+        short = min(self.n, 6 * k + 1)
+        differences = np.diff(np.eye(short), k, axis=0)
+        penalty = gamma * (differences.T @ differences)
+        slack = (penalty - penalty @ penalty @ (np.eye(short) - penalty)).diagonal()
+        repeats = 1 + (self.n - short) * (np.arange(short) == 3 * k)
+        return self._basis.T, pull, np.repeat(slack, repeats)
 
     @cached_property
     def _outside(self) -> tuple[float, float]:

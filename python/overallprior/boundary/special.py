@@ -113,6 +113,11 @@ def log_normal(gap: Any, precision: Any) -> Any:
     return (np.log(precision) - LOG_2PI - precision * gap * gap) / 2
 
 
+def deviation(x: FloatArray, y: Any) -> Any:
+    """y less the mean of x, free of the mean's rounding, which a large offset makes large."""
+    return (y - x[0]) - (x - x[0]).mean()
+
+
 def mean_and_squares(x: FloatArray) -> tuple[float, float]:
     """The mean, and the sum of squares about it, which is exactly 0 for equal values."""
     offsets = x - x[0]

@@ -66,8 +66,13 @@ def _ray(space: Space, f: LogDensity, modes: Modes, j: int, side: int) -> _Ray:
     widths, resolved = np.ones(len(rungs)), np.ones(len(rungs), bool)
     if len(space.axes) == 2:
         widths *= np.hypot.reduce(modes.root[1 - j])
-        points, widths, resolved = climb(f, points, np.eye(2)[1 - j], widths)
-        resolved &= widths > 1e-11 * np.abs(points[:, 1 - j])
+        ridge, spreads, found = climb(f, points, np.eye(2)[1 - j], widths)
+        if found[0]:  # else slices have no top, as under a flat prior with no data
+            points, widths, resolved = (
+                ridge,
+                spreads,
+                found & (spreads > 1e-11 * abs(ridge[:, 1 - j])),
+            )
     tops, noise = f(points), np.where(rungs > _NEAR, roughness(f, points), 0)
     return _Ray(rungs, points, widths, tops, noise, resolved & np.isfinite(tops + noise))
 

@@ -1,20 +1,24 @@
 """The smoothing prior whose precision lacks τ, and whose boundary posterior never exists."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from .._typing import FloatArray
+from .._typing import FloatArray, IntArray
 from ..distributions import EXP, Distribution, Quadrature, gauss_panels
 from . import inputs as valid
 from .family import Boundary, Family, Verdict, require_posterior
 from .posterior import Draws, Posterior, Vector, normal_mixture
 from .smoothing import Smoothing
 from .special import LOG_2PI, excess, log_normal, log_sum
+from .spectrum import Spectrum
+
+_NodeFit = tuple[float, float, FloatArray, FloatArray]
+_MOST_KEPT = 1 << 21  # points × nodes
 
 
 class UnscaledSmoothing(Family):
@@ -33,35 +37,47 @@ class UnscaledSmoothing(Family):
     def __init__(self, x: ArrayLike, k: int = 2, delta: float = 1, t: float = 1) -> None:
         self.delta, self._unit = valid.number("delta", delta, valid.POSITIVE), Smoothing(x, k, 1, t)
         self.x, self.k, self.t, self.n = self._unit.x, self._unit.k, self._unit.t, self._unit.n
-        self._laws: dict[float, Quadrature] = {}
+        # Criteria meet the same rows and nodes at each g, and the same g many times.
+        self._spectra: dict[bytes, dict[float, Spectrum]] = {}
+        self._log_zs: dict[tuple[bytes, float], float] = {}
+        self._rules: dict[float, tuple[FloatArray, FloatArray]] = {}
+        self._kept: dict[float, list[_NodeFit]] = {}
 
     def _given(self, u: float) -> Smoothing:
         return Smoothing(self.x, self.k, self.delta * math.exp(-u), self.t)
 
-    def _tau(self, g: float, rows: Any = None) -> Quadrature:
-        if rows is None and g in self._laws:
-            return self._laws[g]
-        chosen = np.arange(self.n) if rows is None else valid.indices("rows", rows, self.n)
+    def _rows(self, rows: ArrayLike | None) -> IntArray:
+        return np.arange(self.n) if rows is None else valid.indices("rows", rows, self.n)
+
+    def _tau(self, g: float, rows: ArrayLike | None = None) -> Quadrature:
+        chosen, centre = self._rows(rows), math.log(self.delta)
+        spectra = self._spectra.setdefault(valid.digest(chosen), {})
 
         def log_density(u: FloatArray) -> FloatArray:
-            return np.array([self._given(v)._spectrum_of(chosen).log_integrand(g, v) for v in u])
+            spectra.update({v: self._given(v)._spectrum_of(chosen) for v in u if v not in spectra})
+            return np.array([spectra[v].log_integrand(g, v) for v in u])
 
-        centre = math.log(self.delta)
-        law = Quadrature(log_density, EXP, centre=centre, bounds=(centre - 230, centre + 230))
-        if rows is None:
-            self._laws = {g: law}
-        return law
+        return Quadrature(log_density, EXP, centre=centre, bounds=(centre - 230, centre + 230))
 
     def _nodes(self, g: float) -> tuple[FloatArray, FloatArray]:
         """Points u and log weights, out to twenty standard deviations for the sake of deletions."""
+        if g in self._rules:
+            return self._rules[g]
         law, tails = self._tau(require_posterior(self, g)), ndtr(-np.arange(0.0, 21, 2))
         edges = np.log(np.r_[law.ppf(tails), law.isf(tails[1:])])
         u, widths = gauss_panels(np.union1d(edges, np.arange(edges.min(), edges.max(), 3)), 12)
         logs = law.logpdf(np.exp(u)) + u + np.log(widths)
-        return u, logs - log_sum(logs)
+        return self._rules.setdefault(g, (u, logs - log_sum(logs)))
 
-    def _fits(self, g: float) -> Iterator[tuple[float, float, FloatArray, FloatArray]]:
+    def _fits(self, g: float) -> Iterable[_NodeFit]:
         """At each node: u, its log weight, x less the mean of μ, and 1 - τ · the variance of μ."""
+        if self.n * len(self._nodes(g)[0]) > _MOST_KEPT:
+            return self._fit_each(g)
+        if g not in self._kept:
+            self._kept = {g: list(self._fit_each(g))}
+        return self._kept[g]
+
+    def _fit_each(self, g: float) -> Iterator[_NodeFit]:
         for u, log_weight in zip(*self._nodes(g), strict=True):
             given, share = self._given(u), g / (g + math.exp(u))
             basis, residuals, slack = given._fit
@@ -85,7 +101,11 @@ class UnscaledSmoothing(Family):
         return math.inf, math.inf
 
     def log_z(self, g: float, rows: ArrayLike | None = None) -> float:
-        return self._tau(g, rows).log_normaliser if valid.strength(g) else math.inf
+        if valid.strength(g) == 0:
+            return math.inf
+        if (key := (valid.digest(self._rows(rows)), g)) not in self._log_zs:
+            self._log_zs[key] = self._tau(g, rows).log_normaliser
+        return self._log_zs[key]
 
     def log_k(self, g: float) -> float:
         return self._unit.log_k(g)
