@@ -73,6 +73,7 @@ class Custom(HoldsClosures, Family):
 
     largest_g = 1e30  # where the search for g_max stops, well before a penalty overflows
     _noise: NoiseRule | None = None
+    _cusp: Modes | None = None
 
     def __init__(
         self,
@@ -197,7 +198,9 @@ class Custom(HoldsClosures, Family):
         fit = self._fit(g := require_posterior(self, g))
         if fit.sums is None or not math.isfinite(fit.log_z):
             return None
-        return Mixing(fit.sums, partial(self._log_density, g, None), self._pointwise, self._noise)
+        return Mixing(
+            fit.sums, partial(self._log_density, g, None), self._pointwise, self._noise, self._cusp
+        )
 
     def _judge_penalty(self, modes: Modes, sums: Sums) -> tuple[Verdict, str]:
         """The verdict once the boundary posterior is known to be proper."""

@@ -193,17 +193,18 @@ class LocationScale(ImproperLimit):
             names=("theta", "tau"),
             start=starts,
         )
-        self._funnels = np.empty(0)
-        if self._df and self._df >= 1 and self._df * (self.n - self._ties) <= self._ties + 5:
-            self._funnels = (commonest - c) * tau0 if len(commonest) > 1 else self._funnels
+        heavy = self._df and self._df >= 1 and self._df * (self.n - self._ties) <= self._ties + 5
+        self._funnels = (commonest - c) * tau0 if heavy and not lean else np.empty(0)
+        if heavy and lean:
+            self._cusp = Modes(np.eye(1), np.array([[c]]), np.array([[1e-9 / tau0]]))
+        elif heavy:
             errors, weights, mean_log = f.rule()
 
             def outcomes(u: FloatArray) -> tuple[FloatArray, Any]:
                 tau = np.exp(u[:, 1:])
                 return c + u[:, :1] / stretch(tau) + errors / tau, mean_log + u[:, 1]
 
-            cusp = Modes(np.eye(1), np.array([[c]]), np.array([[1e-5 / tau0]]))
-            self._noise = NoiseRule(weights, outcomes, cusp if lean else None)
+            self._noise = NoiseRule(weights, outcomes)
 
     def _modes(self, density: LogDensity, frame: Any = None) -> Modes:
         if not (count := len(self._funnels)):

@@ -25,7 +25,6 @@ class NoiseRule(NamedTuple):
 
     weights: FloatArray
     outcomes: Callable[[FloatArray], tuple[FloatArray, Any]]
-    cusps: Modes | None = None  # outcomes at which L is not smooth
 
 
 @dataclass(frozen=True)
@@ -36,12 +35,13 @@ class Mixing:
     log_density: Callable[[FloatArray, FloatArray], FloatArray]
     pointwise: Callable[[FloatArray, FloatArray], Iterator[tuple[slice, FloatArray]]]
     noise: NoiseRule | None
+    cusp: Modes | None  # an outcome at which the predictors are not smooth
 
     @cached_property
     def nodes(self) -> tuple[FloatArray, FloatArray]:
         """The points that hold weight, and their weights."""
         terms = self.sums.terms[0]
-        held = terms > terms.max() - (45 if self.noise is None else 30)
+        held = terms > terms.max() - (30 if self.noise or self.cusp else 45)
         return self.sums.lattice.nodes[0][held], np.exp(terms[held] - self.sums.totals[0])
 
     def mean_log_density(self, y: FloatArray) -> FloatArray:
@@ -132,9 +132,9 @@ def _outcome_rule(mixing: Mixing, space: Space, x: FloatArray) -> Lattice:
     )
     # A finer rule would only chase the spike that each remote node of the posterior puts in L.
     modes = [find_modes(log_density, start, np.eye(1))]
-    if mixing.noise and mixing.noise.cusps:
-        modes.append(mixing.noise.cusps)
-    lattice = integrate(space, log_density, modes, most_nodes=400 if mixing.noise else 1500).lattice
+    modes += [mixing.cusp] if mixing.cusp else []
+    heavy = mixing.noise or mixing.cusp
+    lattice = integrate(space, log_density, modes, most_nodes=400 if heavy else 1500).lattice
     axis = lattice.axes[0]
     least, most = axis.place(coordinate.usable)
     margin = 2 if mixing.noise else 8
@@ -142,6 +142,6 @@ def _outcome_rule(mixing: Mixing, space: Space, x: FloatArray) -> Lattice:
         axis,
         low=max(axis.low - margin, least),
         high=min(axis.high + margin, most),
-        step=min(axis.step / 2, 1 / 16),
+        step=1 / 8 if mixing.cusp else min(axis.step / 2, 1 / 16),
     )
     return replace(lattice, axes=(axis,))
