@@ -2,15 +2,29 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from .._typing import FloatArray
 from ..distributions import EXP, IDENTITY, LOGISTIC, Affine
 
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 _FAR = 1e60  # the largest parameter tried: its fourth power is still a float
 _SLOPE_SPAN = 2.5
+
+
+def quietly(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Far tails overflow as a matter of course. Unlike a shared `errstate`, this can be pickled."""
+
+    @wraps(function)
+    def quiet(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        with np.errstate(all="ignore"):
+            return function(*args, **kwargs)
+
+    return quiet
 
 
 class Coordinate:

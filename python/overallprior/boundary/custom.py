@@ -2,39 +2,27 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial, wraps
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._pickling import HoldsClosures
 from .._typing import FloatArray
-from ..distributions import Distribution, Quadrature
+from ..distributions import Distribution
 from . import inputs as valid
-from .coordinates import Space
+from .coordinates import Space, quietly
 from .family import Boundary, Family, Verdict, deletion_loss, require_posterior
 from .lattice import SETTLED, Sums, draw, integrate
-from .modes import LogDensity, Modes, find_modes, nearest_mode
+from .marginals import marginal
+from .modes import Modes, find_modes, highest, nearest_mode
 from .posterior import Draws, Posterior
 from .predictors import Mixing, NoiseRule, e_mixture
 from .special import log_sum, tilt_terms
-from .tails import Tail, log_slices, open_tails, overflows, trusted_box
+from .tails import Tail, open_tails, overflows, trusted_box
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
 _BLOCK = 1 << 16  # points × observations in one call of a user's function
-
-
-def quietly(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Far tails overflow as a matter of course. Unlike a shared `errstate`, this can be pickled."""
-
-    @wraps(function)
-    def quiet(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        with np.errstate(all="ignore"):
-            return function(*args, **kwargs)
-
-    return quiet
 
 
 class _Fit(NamedTuple):
@@ -357,53 +345,14 @@ class Custom(HoldsClosures, Family):
 
     @quietly
     def max_log_likelihood(self) -> float | None:
-        from scipy.optimize import minimize
-
         modes = self._modes(lambda u: self._if_trusted(u, self._log_likelihood(u)))
-        if not modes.bounded:
-            return None
-
-        def loss(v: FloatArray, u: FloatArray, widths: FloatArray) -> float:
-            return -float(self._log_likelihood((u + modes.frame @ (v * widths))[None])[0])
-
-        size = len(modes.frame)
-        options: Any = {
-            "initial_simplex": np.eye(size + 1, size) / 4,
-            "xatol": 1e-6,
-            "fatol": 1e-11,
-        }
-        tops = zip(modes.points, modes.widths, strict=True)
-        return -min(
-            float(minimize(loss, np.zeros(size), top, "Nelder-Mead", options=options).fun)
-            for top in tops
-        )
-
-    def _marginal(self, density: LogDensity, modes: Modes, j: int) -> Distribution:
-        root, centre = modes.root, modes.points[0]
-        covariance = root @ root.T
-
-        @quietly
-        def known(u: FloatArray) -> FloatArray:
-            return np.nan_to_num(density(u), nan=-np.inf, neginf=-np.inf)
-
-        def log_density(v: FloatArray) -> FloatArray:
-            if len(centre) == 1:
-                return known(v[:, None])
-
-            middles = centre[1 - j] + covariance[0, 1] / covariance[j, j] * (v - centre[j])
-            width = abs(np.linalg.det(root)) / math.sqrt(covariance[j, j])
-            points, limits = np.stack([v, middles][:: 1 - 2 * j], 1), self._space.axes[1 - j].limits
-            return log_slices(known, 1 - j, points, np.full(len(v), width), limits)
-
-        axis = self._space.axes[j]
-        scale = min(math.sqrt(covariance[j, j]), 1 if any(axis.finite) else math.inf)
-        return Quadrature(
-            log_density, axis.transform, centre=centre[j], scale=scale, breaks=modes.points[1:, j]
-        )
+        return highest(self._log_likelihood, modes) if modes.bounded else None
 
     def _marginals(self, g: float) -> dict[str, Distribution]:
         density, modes = partial(self._log_density, g, None), self._fit(g).modes
-        return {n: self._marginal(density, modes, j) for j, n in enumerate(self._space.names)}
+        return {
+            n: marginal(self._space, density, modes, j) for j, n in enumerate(self._space.names)
+        }
 
     def _reported(self, u: FloatArray) -> FloatArray:
         """Points of the lattice, in the coordinates of the parameters that the user sees."""

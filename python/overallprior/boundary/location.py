@@ -15,6 +15,7 @@ from ..distributions import Distribution
 from . import inputs as valid
 from .conjugate import log_gamma_constant
 from .family import Boundary, Verdict
+from .marginals import marginal
 from .modes import LogDensity, Modes, find_modes
 from .predictors import NoiseRule
 from .recipes import LINE, ImproperLimit, flat
@@ -160,16 +161,18 @@ class LocationScale(ImproperLimit):
         self.m, self.t = m, t = valid.number("m", m), valid.number("t", t, valid.POSITIVE)
         self._refit = partial(LocationScale, m=m, t=t, noise=noise, df=df)
         self._df = _degrees(noise, df)
-        # As τ grows, the posterior of θ narrows like 1/τ onto the commonest value c. So the lattice
-        # is laid in z = (τ + τ₀)(θ - c), in which it does not. If several values are the
-        # commonest, z = τ₀(θ - c), and the nodes are drawn together at each.
+        # As τ grows, the posterior of θ narrows like 1/τ onto each value. Under Student noise
+        # τ times the mass in such a funnel falls only like τ^-decay. The lattice is laid in
+        # z = (τ + τ₀)(θ - c), which straightens the funnel of the commonest value c; or, if others
+        # are deep too, in z = τ₀(θ - c), with the nodes drawn together at each.
         values, ties = np.unique(sample, return_counts=True)
         self._ties = int(ties.max())
         commonest = values[ties == self._ties]
         self._centre = c = float(commonest[len(commonest) // 2])
         tau0 = 1 / (float(np.abs(sample - c).mean()) or 1)
-
-        lean = float(len(commonest) == 1)
+        decay = self._df * (len(sample) - ties) - ties if self._df else np.full(len(ties), np.inf)
+        deep = decay <= 5
+        lean = len(commonest) == 1 and deep.sum() < 2
 
         def stretch(tau: Any) -> Any:
             return tau0 + lean * tau
@@ -193,11 +196,11 @@ class LocationScale(ImproperLimit):
             names=("theta", "tau"),
             start=starts,
         )
-        heavy = self._df and self._df >= 1 and self._df * (self.n - self._ties) <= self._ties + 5
-        self._funnels = (commonest - c) * tau0 if heavy and not lean else np.empty(0)
-        if heavy and lean:
+        self._funnels = np.empty((0, 2))  # z and width
+        if deep.any() and lean:
             self._cusp = Modes(np.eye(1), np.array([[c]]), np.array([[1e-9 / tau0]]))
-        elif heavy:
+        elif deep.any() and self._df and self._df >= 1:
+            self._funnels = np.c_[(values - c) * tau0, 1e-10 ** (1 / np.maximum(decay, 1))][deep]
             errors, weights, mean_log = f.rule()
 
             def outcomes(u: FloatArray) -> tuple[FloatArray, Any]:
@@ -210,8 +213,9 @@ class LocationScale(ImproperLimit):
         if not (count := len(self._funnels)):
             return super()._modes(density, frame)
         modes = super()._modes(density, np.eye(2))
-        points = np.r_[modes.points, np.c_[self._funnels, np.full(count, modes.points[0, 1])]]
-        return replace(modes, points=points, widths=np.r_[modes.widths, [[0.01, 1]] * count])
+        points = np.r_[modes.points, np.c_[self._funnels[:, 0], np.full(count, modes.points[0, 1])]]
+        widths = np.r_[modes.widths, np.c_[self._funnels[:, 1], np.ones(count)]]
+        return replace(modes, points=points, widths=widths)
 
     def _reported(self, u: FloatArray) -> FloatArray:
         return np.asarray(np.c_[self._centre + u[:, 0] / self._stretch(np.exp(u[:, 1])), u[:, 1]])
@@ -223,7 +227,7 @@ class LocationScale(ImproperLimit):
             return np.asarray(self._log_density(g, None, u) + np.log(stretch))
 
         modes = find_modes(density, self._reported(self._fit(g).modes.points), np.eye(2))
-        return super()._marginals(g) | {"theta": self._marginal(density, modes, 0)}
+        return super()._marginals(g) | {"theta": marginal(self._space, density, modes, 0)}
 
     def boundary(self) -> Boundary:
         if self._df is None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.ndimage import maximum_filter
+from scipy.optimize import minimize
 
 from .._typing import FloatArray
 
@@ -153,3 +154,22 @@ def _is_known(
 ) -> bool:
     gaps = np.linalg.solve(frame, (np.array(points) - u).T).T
     return bool((np.abs(gaps) < np.array(widths)).all(axis=1).any())
+
+
+def highest(f: LogDensity, modes: Modes) -> float:
+    """The greatest value of f, by polishing each of its modes."""
+
+    def loss(v: FloatArray, u: FloatArray, widths: FloatArray) -> float:
+        return -float(f((u + modes.frame @ (v * widths))[None])[0])
+
+    size = len(modes.frame)
+    options: Any = {
+        "initial_simplex": np.eye(size + 1, size) / 4,
+        "xatol": 1e-6,
+        "fatol": 1e-11,
+    }
+    tops = zip(modes.points, modes.widths, strict=True)
+    return -min(
+        float(minimize(loss, np.zeros(size), top, "Nelder-Mead", options=options).fun)
+        for top in tops
+    )

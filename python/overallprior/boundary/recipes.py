@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import inputs as valid
-from .custom import Custom, quietly
+from .coordinates import quietly
+from .custom import Custom
 
 LINE = (-math.inf, math.inf)
 

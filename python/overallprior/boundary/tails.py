@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._typing import FloatArray, IntArray
-from ..distributions import log_marginal
+from .._typing import FloatArray
 from .coordinates import Space
+from .marginals import log_slices
 from .modes import LogDensity, Modes, climb, roughness
 
 # Logs of the distance out. The early ones cannot step over the range, from 1e12 to 1e16, in which
@@ -97,18 +97,6 @@ def _grows(space: Space, f: LogDensity, ray: _Ray, j: int) -> bool | None:
         return False
     steady = early > -error and late > early / 2 - error and error < 1e-6
     return True if steady and rungs[-1] > _REACH else None
-
-
-def log_slices(
-    f: LogDensity, j: int, centres: FloatArray, widths: FloatArray, limits: tuple[float, float]
-) -> FloatArray:
-    """The log of the integral of exp f along coordinate j, through each row of `centres`."""
-
-    def joint(v: FloatArray, row: IntArray) -> FloatArray:
-        points = np.stack(np.broadcast_arrays(v, centres[row, 1 - j])[:: 1 - 2 * j], -1)
-        return f(points.reshape(-1, 2)).reshape(v.shape)
-
-    return log_marginal(joint, centres[:, j], widths, limits)
 
 
 def _ends(space: Space) -> list[tuple[int, int]]:
