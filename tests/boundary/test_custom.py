@@ -240,3 +240,25 @@ def test_ties_under_student_noise():
     post = family.posterior(0)
     assert post["theta"].mean() == pytest.approx(1 + (weights * z * np.exp(-u)).sum(), rel=1e-6)
     assert stats.kstest(post.sample(500, 0)["theta"], post["theta"].cdf).pvalue > 1e-3
+
+
+def test_weibull_whose_scale_has_tails_beyond_the_floats():
+    """The divergences are from a dense grid in log shape and log scale."""
+    family = b.Custom(
+        [0.4, 2.2, 1.1, 5.3, 0.9, 1.7, 3.1],
+        lambda x, k, s: np.log(k / s) + (k - 1) * np.log(x / s) - (x / s) ** k,
+        lambda k, s: -np.log(k) - np.log(s),
+        lambda g, k, s: g * (np.log(k) ** 2 + np.log1p(np.log(s) ** 2)),
+        (HALF, HALF),
+    )
+    assert family.divergences(1) == pytest.approx((0.066297448, 0.07190972), rel=1e-6)
+
+
+def test_location_scale_posterior_without_ties():
+    post = b.LocationScale(X).posterior(0.1)
+    assert stats.kstest(post.sample(500, 0)["theta"], post["theta"].cdf).pvalue > 1e-3
+
+
+def test_a_function_that_returns_nothing_is_named():
+    with pytest.raises(TypeError, match="log_b returned None"):
+        judge(X, lambda x, t: -((x - t) ** 2), lambda t: None, np.square)

@@ -80,8 +80,15 @@ class Space:
 
     def _call(self, name: str, function: Callable[..., Any], theta: Any, width: int) -> FloatArray:
         flags: list[str] = []
-        with np.errstate(all="call", call=lambda kind, _: flags.append(kind)):
-            result = np.asarray(function(*(column[:, None] for column in theta)), dtype=float)
+        try:
+            with np.errstate(all="call", call=lambda kind, _: flags.append(kind)):
+                returned = function(*(column[:, None] for column in theta))
+        except (TypeError, ValueError) as error:
+            error.add_note(f"in {name}, which gets each parameter as an array of shape (points, 1)")
+            raise
+        if returned is None:
+            raise TypeError(f"{name} returned None")
+        result = np.asarray(returned, dtype=float)
         shape = (len(theta[0]), width)
         if result.shape != shape and (width > 1 or result.size > 1):
             raise ValueError(f"{name} returned shape {result.shape} where {shape} is needed")

@@ -76,8 +76,9 @@ class Custom(HoldsClosures, Family):
         names: Sequence[str] | None = None,
         start: ArrayLike | None = None,
     ) -> None:
-        for name, function in (("loglik", loglik), ("log_b", log_b), ("penalty", penalty)):
-            if not callable(function):
+        functions = {"loglik": loglik, "log_b": log_b, "penalty": penalty, "log_k": log_k}
+        for name, function in functions.items():
+            if not callable(function) and (name != "log_k" or function is not None):
                 raise TypeError(f"{name} must be a function, not {function!r:.60}")
         self.x = valid.array("x", x, ndim=(1, 2))
         self.n, self._space = len(self.x), Space(bounds, names)

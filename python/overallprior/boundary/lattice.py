@@ -18,6 +18,7 @@ from .special import log_sum
 Integrand = Callable[[FloatArray, FloatArray], Any]
 SETTLED = 3e-8  # the change on doubling the step; a smooth integrand's error is far smaller
 ROUGH = 1e-5  # accepted at the limit on nodes, since a kink converges only like the step squared
+_CUT_OFF = 1e-7  # the share of a sum that may lie at the edge of what can be computed
 _NEGLIGIBLE = 1e-16
 _MOST_NODES = (1 << 16, 1 << 20)
 
@@ -188,10 +189,10 @@ def integrate(
         if unknown.any():
             beside = shares * maximum_filter(unknown, (1,) + (3,) * len(limits))
             edges = np.maximum(edges, beside.reshape(len(totals), -1).sum(axis=1))
-            if beside.max() > 1e-11:
+            if beside.max() > 1e-3 * _CUT_OFF:
                 nearby = maximum_filter(shares.max(axis=0), 3) * unknown.any(axis=0)
                 blocked = lattice.nodes[0][np.argmax(nearby)]
-        truncated = edges > 1e-11
+        truncated = edges > _CUT_OFF
         refined = replace(lattice, axes=tuple(finer))
         if not (errors > SETTLED).any() or math.prod(refined.shape) > (most_nodes or room):
             totals = np.where(truncated | (errors > ROUGH), np.nan, totals)

@@ -222,7 +222,7 @@ class LocationScale(ImproperLimit):
 
     def _marginals(self, g: float) -> dict[str, Distribution]:
         def density(v: FloatArray) -> FloatArray:
-            stretch = self._stretch(np.exp(v[:, 1]))
+            stretch = self._stretch(np.exp(np.minimum(v[:, 1], 300)))
             u = np.c_[(v[:, 0] - self._centre) * stretch, v[:, 1]]
             return np.asarray(self._log_density(g, None, u) + np.log(stretch))
 
