@@ -15,7 +15,6 @@ for request in (
     lambda: post.sample(1),
     lambda: post.sample(10**9, cells="seen"),
     lambda: many.sample(1, cells="seen"),
-    many.to_frame,
 ):
     try:
         request()
@@ -30,4 +29,4 @@ def test_requests_under_a_memory_cap():
     output = subprocess.check_output([sys.executable, "-c", PROGRAM], text=True, env=environment)
     *refusals, shape = output.splitlines()
     assert [line for line in refusals if "would need" in line] == refusals
-    assert (len(refusals), shape) == (6, "(5, 3)")
+    assert (len(refusals), shape) == (5, "(5, 3)")

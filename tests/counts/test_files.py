@@ -279,3 +279,12 @@ def test_matrix_market_and_10x(tmp_path):
 def test_real_tables(name, m, expected):
     counts = op.read_counts(real_table(name), m)
     assert (counts.m, counts.n, counts.seen) == expected
+
+
+def test_large_integer_labels_beside_a_null_stay_apart(tmp_path):
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    parquet.write_table(pa.table({"kmer": [2**60, 2**60 + 1, None]}), tmp_path / "kmers.parquet")
+    counts = op.read_counts(tmp_path / "kmers.parquet", m=100, layout="records", missing="?")
+    assert counts.frequencies == {1: 3}

@@ -159,6 +159,13 @@ def test_the_frame_keeps_labels_and_accounts_for_every_cell(m):
     assert frame["mean"] @ frame["cells"].replace(math.inf, 1) == approx(1)
 
 
+def test_the_frame_of_frequencies_has_a_row_for_each_count():
+    frame = op.fit(op.Counts.from_frequencies({1: 10**11, 7: 3}, m=10**15)).to_frame(None)
+    assert list(frame["count"]) == [1, 7, 0]
+    assert list(frame["cells"]) == [10**11, 3, 10**15 - 10**11 - 3]
+    assert frame["mean"] @ frame["cells"] == approx(1)
+
+
 def test_the_frame_of_a_many_way_table():
     frame = op.fit(np.array([[3, 0], [1, 1]]), m=9).to_frame(confidence=None)
     assert list(frame.columns) == ["count", "cells", "mean", "std"]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
+from .._elementary import exp_excess
 from .._typing import FloatArray
 from . import inputs as valid
 from .family import Boundary, Family, Verdict, deletion_loss, require_posterior
@@ -14,7 +15,6 @@ from .special import (
     LOG_2PI,
     deviation,
     digamma_gap,
-    excess,
     gamma_divergences,
     log_normal,
     log_student,
@@ -39,7 +39,7 @@ def max_normal_log_likelihood(n: int, squares: float) -> float:
 def _mean_divergences(n: int, g: float, gap: float, taus: tuple[float, float]) -> FloatArray:
     """The divergences of μ given τ, averaged over posteriors whose mean precisions are `taus`."""
     ratio, shift = math.log1p(g / n), gap * (g / (n + g))
-    spreads = excess(np.array([-ratio, ratio]))
+    spreads = exp_excess(np.array([-ratio, ratio]))
     return np.asarray((spreads + np.array([n * taus[0], (n + g) * taus[1]]) * shift * shift) / 2)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaln, gammaln
 
+from .._elementary import exp_excess
 from .._typing import FloatArray
 from ..distributions import Distribution
 from . import inputs as valid
@@ -19,7 +20,7 @@ from .marginals import marginal
 from .modes import LogDensity, Modes, find_modes
 from .predictors import NoiseRule
 from .recipes import LINE, ImproperLimit, flat
-from .special import LOG_2PI, excess
+from .special import LOG_2PI
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ _NOISES = {
     "normal": _Noise(-LOG_2PI / 2, lambda u: u * u / 2, lambda g: (LOG_2PI - math.log(g)) / 2),
     "cauchy": _student(1),
     "logistic": _Noise(-math.log(4), _logistic_drop, lambda g: betaln(g, g) + g * math.log(4)),
-    "gumbel": _Noise(-1, lambda u: excess(-u), lambda g: g + gammaln(g) - g * math.log(g)),
+    "gumbel": _Noise(-1, lambda u: exp_excess(-u), lambda g: g + gammaln(g) - g * math.log(g)),
 }
 
 

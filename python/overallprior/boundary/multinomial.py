@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
+from .._elementary import exp_excess
 from .._limits import require_memory
 from .._typing import FloatArray, IntArray
 from ..counts import Counts
@@ -15,7 +16,7 @@ from ..kernels import gamma_kl
 from . import inputs as valid
 from .family import Boundary, Family, Verdict, require_posterior
 from .posterior import Posterior, Vector
-from .special import digamma_gap, excess, log_sum, path_divergences, stirling, trigamma_gap
+from .special import digamma_gap, log_sum, path_divergences, stirling, trigamma_gap
 
 
 class _Groups:
@@ -52,7 +53,7 @@ class _Groups:
             return -math.inf
         sizes, total, n = self.sizes, self.sizes @ alpha, self.sizes @ counts
         moves = np.log1p(counts / alpha) - np.log1p(n / total)
-        cells = counts * self.log_shares(alpha + counts) - alpha * excess(moves)
+        cells = counts * self.log_shares(alpha + counts) - alpha * exp_excess(moves)
         cells += stirling(alpha) - stirling(alpha + counts)
         return float(sizes @ cells + (stirling(total + n) - stirling(total)))
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
+from .._elementary import exp_excess
 from .._typing import FloatArray
 from ..kernels import gamma_kl
 from . import inputs as valid
@@ -14,7 +15,6 @@ from .family import Boundary, Family, Verdict, require_posterior
 from .posterior import Posterior, gamma_law, single
 from .special import (
     digamma_gap,
-    excess,
     gamma_divergences,
     stirling,
 )
@@ -22,7 +22,7 @@ from .special import (
 
 def _log_gamma_of_log(shape: Any, mean: Any) -> Any:
     """Log density at log `mean` of log X, X ~ Gamma(shape, 1), in Loader's saddle-point form."""
-    return stirling(shape) - shape * excess(np.log(mean / shape))
+    return stirling(shape) - shape * exp_excess(np.log(mean / shape))
 
 
 def _log_poisson(x: Any, mean: Any) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval
 from scipy import special
 
+from .._elementary import exp_excess
 from .._typing import FloatArray
 from ..distributions import gauss_panels
 from ..kernels import gamma_kl
@@ -17,15 +18,6 @@ LOG_2PI = math.log(2 * math.pi)
 _BERNOULLI = special.bernoulli(14)[2::2]
 _ORDERS = np.arange(2.0, 15, 2)
 _ASYMPTOTIC = 15.0
-_EXP_SERIES = 1 / special.factorial(np.arange(2, 10))
-
-
-def excess(z: Any) -> Any:
-    """exp(z) - 1 - z."""
-    near = np.clip(z, -0.05, 0.05)
-    with np.errstate(over="ignore"):
-        far = np.expm1(z) - np.minimum(z, 1e3)
-    return np.where(near == z, near * near * polyval(near, _EXP_SERIES), far)
 
 
 def stirling(a: Any) -> Any:
@@ -98,8 +90,8 @@ def tilt_terms(log_base: FloatArray, penalty: FloatArray) -> tuple[FloatArray, F
             shift = np.log1p(np.where(z < 1, p * np.expm1(z), np.exp(log_p + z) - p).sum())
         z = z - shift
         q = np.exp(log_p + z)
-        forward = np.where(z > -1, q * excess(-z), p - np.where(q > 0, q * (1 - z), 0))
-        backward = np.where(z < 1, np.where(p > 0, p * excess(z), 0), q - p * (1 + z))
+        forward = np.where(z > -1, q * exp_excess(-z), p - np.where(q > 0, q * (1 - z), 0))
+        backward = np.where(z < 1, np.where(p > 0, p * exp_excess(z), 0), q - p * (1 + z))
     return forward, backward
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from .._elementary import exp_excess
 from .._typing import FloatArray
-from .special import LOG_2PI, excess, log_sum, tilt_terms
+from .special import LOG_2PI, log_sum, tilt_terms
 
 DEPTH = 200.0  # deep enough for the tails that carry a divergence of 1e-80
 
@@ -55,7 +56,7 @@ class Spectrum:
     def log_density(self, g: float, u: FloatArray) -> FloatArray:
         """The log posterior density of u, up to a constant."""
         shape, centre = self._gamma_part(g)
-        return np.asarray(-shape * excess(u - centre) - self._conflict(g, u))
+        return np.asarray(-shape * exp_excess(u - centre) - self._conflict(g, u))
 
     def step(self, g: float, cells: float = 0.7) -> float:
         """A spacing at which the trapezoid rule errs by less than 1e-15, at any mode."""
@@ -65,7 +66,7 @@ class Spectrum:
         """The multiples of `step` at which the log density is within `depth` of its top.
 
         Branch and bound finds every mode: at a distance d from one, the log density has fallen
-        by at most (n/2 + g + p)·excess(d).
+        by at most (n/2 + g + p)·exp_excess(d).
         """
         shape, centre = self._gamma_part(g)
         steepest = self.n / 2 + g
@@ -81,7 +82,7 @@ class Spectrum:
         index = stride * np.arange(low // (step * stride), high // (step * stride) + 2)
         while True:
             logs = self.log_density(g, index * step)
-            slack = (steepest + self.p) * excess(stride * step) if stride > 1 else 0
+            slack = (steepest + self.p) * exp_excess(stride * step) if stride > 1 else 0
             index = index[logs >= logs.max() - depth - slack]
             if stride == 1:
                 return np.asarray(index * step)
@@ -129,7 +130,7 @@ class Spectrum:
                 backward: Any = -np.exp(log_0) @ ratios[1] - shift
             else:
                 u = np.union1d(u_g, self.lattice(0, DEPTH, self.step(g)))
-                penalty = g * excess(u - math.log(self.t)) + self._conflict(g, u)
+                penalty = g * exp_excess(u - math.log(self.t)) + self._conflict(g, u)
                 forward, backward = map(np.sum, tilt_terms(self.log_density(0, u), penalty))
             forward += np.exp(log_g) @ self._conditional(g, u_g, True)
             if self.n - self.p < 3:
@@ -142,7 +143,7 @@ class Spectrum:
         odds = self._odds(g, u)
         gain = np.logaddexp(0, -odds)
         shift = self.r**2 * np.exp(u[:, None] - 2 * np.logaddexp(0, odds) + (not forward) * gain)
-        return (excess(-gain if forward else gain) + shift).sum(axis=1) / 2
+        return (exp_excess(-gain if forward else gain) + shift).sum(axis=1) / 2
 
     def plug_in(self, g: float) -> tuple[float, FloatArray]:
         """log E τ, and the prior's shares averaged with weight τ: the e-mixture's parameters."""
@@ -161,12 +162,14 @@ class Spectrum:
         z, freedom = u - log_tau, data.sum(axis=1) + extra
         wander = np.square(self.r * (prior - mean_share)).sum(axis=1) * math.exp(log_tau)
         weights = np.exp(log_weights)
-        p_d = weights @ (self.n * excess(z) + np.exp(z) * wander + freedom)
+        p_d = weights @ (self.n * exp_excess(z) + np.exp(z) * wander + freedom)
         if spare <= 0:
             return float(d_hat), float(p_d), math.inf
         inverse = np.exp(log_weights - z)
         inverse[0] /= -math.expm1(-spare * self.step(g))  # the geometric tail below the lattice
-        spread = np.where(z > -1, weights * excess(-np.maximum(z, -1)), inverse - weights * (1 - z))
+        spread = np.where(
+            z > -1, weights * exp_excess(-np.maximum(z, -1)), inverse - weights * (1 - z)
+        )
         return (
             float(d_hat),
             float(p_d),

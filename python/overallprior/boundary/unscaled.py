@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
+from .._elementary import exp_excess
 from .._typing import FloatArray, IntArray
 from ..distributions import EXP, Distribution, Quadrature, gauss_panels
 from . import inputs as valid
 from .family import Boundary, Family, Verdict, require_posterior
 from .posterior import Draws, Posterior, Vector, normal_mixture
 from .smoothing import Smoothing
-from .special import LOG_2PI, excess, log_normal, log_sum
+from .special import LOG_2PI, log_normal, log_sum
 from .spectrum import Spectrum
 
 _NodeFit = tuple[float, float, FloatArray, FloatArray]
@@ -120,8 +121,10 @@ class UnscaledSmoothing(Family):
         (log_tau, centre), p_d, q_d = self._plug_in(g), 0.0, 0.0
         for u, log_weight, misses, slack in self._fits(g):
             spread = np.square(misses - centre).sum() + (1 - slack).sum() * np.exp(-u)
-            p_d += np.exp(log_weight) * (self.n * excess(u - log_tau) + np.exp(u) * spread)
-            q_d += np.exp(log_weight) * (self.n * excess(log_tau - u) + np.exp(log_tau) * spread)
+            p_d += np.exp(log_weight) * (self.n * exp_excess(u - log_tau) + np.exp(u) * spread)
+            q_d += np.exp(log_weight) * (
+                self.n * exp_excess(log_tau - u) + np.exp(log_tau) * spread
+            )
         d_hat = self.n * (LOG_2PI - log_tau) + math.exp(log_tau) * (centre @ centre)
         return float(d_hat), float(p_d), float(q_d) if self.n / 2 + g > 1 else math.inf
 

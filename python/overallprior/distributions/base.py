@@ -1,6 +1,5 @@
 """The interface that every distribution shares."""
 
-import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -8,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._pickling import HoldsClosures
 from .._typing import FloatArray
 
 # A float for scalar input to a scalar distribution, else an array.
@@ -37,7 +37,7 @@ def equal_tails(confidence: ArrayLike) -> FloatArray:
     return np.asarray((1 - level) / 2)
 
 
-class Distribution(ABC):
+class Distribution(HoldsClosures, ABC):
     """The law of a real quantity, or of each element of an array of them.
 
     The methods are those of a frozen `scipy.stats` distribution, with `mode` and `log_ppf`. They
@@ -160,15 +160,6 @@ class Distribution(ABC):
             seed = seed.randint(2**32, size=4, dtype=np.uint32)
         with np.errstate(all="ignore"):
             return plain(self._draw(full, np.random.default_rng(seed)))
-
-    def __getstate__(self) -> bytes:
-        import cloudpickle  # Densities and transforms are often closures.
-
-        state: bytes = cloudpickle.dumps(vars(self))
-        return state
-
-    def __setstate__(self, state: bytes) -> None:
-        vars(self).update(pickle.loads(state))
 
     def __repr__(self) -> str:
         name = type(self).__name__

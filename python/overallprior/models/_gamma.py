@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.models import scaled_trigamma_excess, stirling_remainder
+from .._elementary import exp_excess
 from .._typing import FloatArray, IntArray
 from ..distributions import EXP, Affine, Distribution, Quadrature, Transformed, log_marginal
 from ..distributions.base import Values
 from .data import as_sample, choose_prior, require_spread
 from .laws import SINH, missing_moments, scaled_exp
 from .result import Draws, ModelPosterior, log_density_at
-from .special import exp_excess
 
 
 def gamma(x: ArrayLike, prior: str = "overall") -> "GammaPosterior":

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from .._elementary import exp_excess
 from .._typing import FloatArray
 from ..distributions import Affine, Distribution, Quadrature, Transformed
 from ..distributions.base import Values
 from .data import as_sample, choose_prior, require_spread
 from .laws import missing_moments, scaled_exp
 from .result import Draws, ModelPosterior, log_density_at
-from .special import exp_excess
 
 
 def inverse_gaussian(x: ArrayLike, prior: str = "overall") -> "InverseGaussianPosterior":

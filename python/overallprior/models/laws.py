@@ -6,9 +6,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from .._elementary import exp_excess
 from .._typing import FloatArray
 from ..distributions import EXP, Affine, Quadrature, Transform
-from .special import exp_excess, log_cosh
+from .special import log_cosh
 
 LogDensity = Callable[[FloatArray], FloatArray]
 

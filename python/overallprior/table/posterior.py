@@ -243,7 +243,8 @@ class Posterior:
 
         The columns are `count`, `cells` (how many the row stands for), and the `mean`, `std`,
         `lower` and `upper` of the probability of one such cell. At m = inf the last row describes
-        the unseen mass as a whole. With confidence=None the interval is left out.
+        the unseen mass as a whole. With confidence=None the interval is left out. Counts with no
+        keys get a row for each distinct count.
         """
         return report.cell_frame(self, confidence)
 

@@ -95,15 +95,19 @@ def cell_frame(post: "Posterior", confidence: float | None) -> "pd.DataFrame":
         return [law.mean(), law.std(), *(() if confidence is None else law.interval(confidence))]
 
     counts = post.counts
-    # Seven columns, the labels as Python objects, and the work space.
-    require_memory(160 * counts.seen, f"a frame of {counts.seen:,} seen cells")
-    index, listed = counts.listed()
-    cells: Any = np.ones(len(listed), np.int64)
-    unlisted = counts.m - len(listed)
+    cells: Any
+    if counts.has_keys:
+        # Seven columns, the labels as Python objects, and the work space.
+        require_memory(160 * counts.seen, f"a frame of {counts.seen:,} seen cells")
+        index, listed = counts.listed()
+        cells = np.ones(len(listed), np.int64)
+    else:
+        index, listed, cells = None, counts.distinct.copy(), counts.multiplicities.copy()
+    unlisted = counts.m - int(cells.sum())
     if unlisted:
         listed = np.append(listed, 0)
         cells = np.append(cells, unlisted if unlisted < 2**63 else float(unlisted))
-        index = _with_last_label(pd.RangeIndex(len(cells) - 1) if index is None else index)
+        index = None if index is None else _with_last_label(index)
 
     # Cells with one count share one law.
     infinite = counts.m == math.inf

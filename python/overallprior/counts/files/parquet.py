@@ -15,7 +15,8 @@ def parse_parquet(source: Any, options: Options) -> tuple[Parsed, Layout]:
     import pandas as pd
 
     try:
-        frame = pd.read_parquet(source, engine="pyarrow")
+        # Nullable types, or integer labels beside a null would be rounded to floats.
+        frame = pd.read_parquet(source, engine="pyarrow", dtype_backend="numpy_nullable")
     except ImportError:
         raise ValueError("reading Parquet needs pyarrow: pip install pyarrow") from None
     except OSError as error:  # pyarrow's word for a damaged file
