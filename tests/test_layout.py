@@ -26,7 +26,7 @@ LAYERS = [
 
 def layer_of(part):
     # The private modules at the top of the package are leaves that anything may use.
-    leaf = len(LAYERS) if part.startswith("_") else None
+    leaf = len(LAYERS) + (part == "_typing") if part.startswith("_") else None
     return next((i for i, layer in enumerate(LAYERS) if part in layer), leaf)
 
 
