@@ -109,6 +109,7 @@ NewCounts new_counts(const Doubles& old, const Doubles& fresh, const Doubles& ce
 // A row for each component: the mean and the variance.
 Doubles entropy_of_each(const TableMixture& self) {
   std::vector<Moments> found;
+  found.reserve(self.mixture.size());
   for (std::size_t i = 0; i < self.mixture.size(); ++i) {
     found.push_back(kernels().entropy(self.data->tables[0], self.mixture.component(i), true));
   }

@@ -75,7 +75,8 @@ struct Layout {
   double noise = 0;  // the log density's own rounding error
   double bound = HUGE_VAL;
   double widest = HUGE_VAL;
-  std::span<const double> breaks = {};  // ascending; panels end there
+  // NOLINTNEXTLINE(readability-redundant-member-init): GCC asks for it, if a caller leaves it out
+  std::span<const double> breaks = {};  // panels end there
 };
 
 // What a panel's values show, as seen marching in `direction`.

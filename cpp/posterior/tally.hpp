@@ -43,12 +43,13 @@ inline Tally tally_of(Tables tables, double Table::* field, double least_n) {
 // about 1e-15.
 inline Tally condensed(Tally tally) {
   constexpr int points = 16;
-  if (tally.size() <= 2 * points) return tally;
+  constexpr int crowded = 32;
+  if (tally.size() <= crowded) return tally;
   Tally result;
   for (auto first = tally.begin(), last = first; first != tally.end(); first = last) {
     last = std::find_if(first, tally.end(),
                         [&](const auto& entry) { return entry.first > 1.5 * first->first; });
-    if (last - first <= 2 * points) {
+    if (last - first <= crowded) {
       result.insert(result.end(), first, last);
       continue;
     }
