@@ -54,7 +54,7 @@ DISGUISES = {
     "excel": lambda text: "sep=;\n" + text.replace(",", ";"),
     "last separator": lambda text: text.replace("\n", ",\n"),
     "quoted": lambda text: '"' + text.replace(",", '","').replace("\n", '"\n"')[:-1],
-    "gzip": lambda text: gzip.compress(text.encode()),
+    "gzip": lambda text: gzip.compress(text.encode(), mtime=0),
 }
 
 
@@ -192,7 +192,7 @@ def test_frequencies():
         ('word\n"a"\n""\n"a"\n', "empty label.*--missing"),
         (RECORDS + "red,\n", "line 8, column 'size' is empty.*--missing"),
         (CLEAN.encode("cp1252"), "line 8 has the byte 0xe9.*--encoding"),
-        (gzip.compress(CLEAN.encode())[:-20], "gzip data is damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "gzip data is damaged"),
         ("%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 2 1.5\n", "1.5 at index"),
         ("%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 3 1\n", "Line 3"),
         ("%%MatrixMarket matrix coordinate integer general\n2 2 2\n1 2 1\n", "[Tt]runcated"),
