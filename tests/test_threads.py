@@ -51,12 +51,18 @@ def test_any_thread_count_and_many_callers(name):
     assert all(np.array_equal(result, expected) for result in results)
 
 
-@pytest.mark.filterwarnings("ignore:.*fork.*")
-def test_a_forked_child():
+def compare_with_a_forked_child():
+    op.set_num_threads(3)
     expected = [run(name) for name in JOBS]
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        results = pool.map_async(run, JOBS).get(timeout=300)
+        results = pool.map_async(run, JOBS).get(timeout=120)
     assert all(map(np.array_equal, results, expected))
+
+
+def test_a_forked_child():
+    # In a new process: here, other tests' threads may hold locks at the moment of the fork.
+    result = subprocess.run([sys.executable, __file__], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
 
 
 @pytest.mark.parametrize("limit", [0, -1, 10**30])
@@ -70,3 +76,7 @@ def test_a_bad_instruction_set_or_thread_setting_is_named(variable):
     command = [sys.executable, "-c", "import overallprior"]
     result = subprocess.run(command, env={**os.environ, variable: "lots"}, capture_output=True)
     assert variable.encode() in result.stderr.splitlines()[-1]
+
+
+if __name__ == "__main__":
+    compare_with_a_forked_child()
