@@ -35,7 +35,7 @@ def test_example_1_8_the_likelihood_and_its_maximum(example):
     assert op.log_marginal_likelihood(a, example) == approx(np.log(printed), rel=1e-13)
     best = op.fit(example, prior="max-likelihood").concentration.mean()
     assert best == approx(math.sqrt(2) / 1000, rel=3e-3)
-    assert best == approx(np.roots([-997_000, 4, 2]).max(), rel=1e-9)
+    assert best == approx(np.roots([-997_000, 4, 2]).real.max(), rel=1e-9)
 
 
 @pytest.mark.parametrize(("m", "printed"), [(10, "0.083"), (1000, "0.000768")])

@@ -125,8 +125,8 @@ class SparseCells(Cells):
         joint = tuple(np.concatenate(pair) for pair in zip(self.codes, codes, strict=True))
         own, wanted = np.split(ordering_keys(joint, self.shape), [self.values.size])
         places = np.searchsorted(own, wanted)
-        found = np.append(own, -1)[places] == wanted
-        return np.where(found, np.append(self.values, -1)[places], -1)
+        found = np.append(own, np.int64(-1))[places] == wanted
+        return np.where(found, np.append(self.values, np.int64(-1))[places], -1)
 
     def margin(self, kept: Sequence[int]) -> Cells:
         axes, codes = tuple(self.axes[i] for i in kept), tuple(self.codes[i] for i in kept)

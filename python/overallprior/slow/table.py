@@ -322,5 +322,5 @@ def _rule(
 @functools.cache
 def _lobatto(size: int = 16) -> tuple[FloatArray, FloatArray]:
     legendre = np.polynomial.Legendre.basis(size - 1)
-    nodes = np.concatenate([[-1], legendre.deriv().roots(), [1]])
+    nodes = np.concatenate([[-1], np.sort(legendre.deriv().roots().real), [1]])
     return nodes, 2 / (size * (size - 1) * legendre(nodes) ** 2)

@@ -129,7 +129,7 @@ def _with_last_label(index: "pd.Index[Any]") -> "pd.Index[Any]":
         label = _unused(index.levels)
         levels: Any = [level.astype(object).insert(len(level), label) for level in index.levels]
         pairs = zip(index.codes, index.levels, strict=True)
-        codes: Any = [np.append(places, len(level)) for places, level in pairs]
+        codes: Any = [np.append(places, np.int64(len(level))) for places, level in pairs]
         return pd.MultiIndex(levels, codes, names=index.names, verify_integrity=False)
     labels = index if pd.api.types.is_string_dtype(index.dtype) else index.astype(object)
     return labels.insert(len(labels), _unused([index]))
