@@ -2,16 +2,14 @@
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .._core import posterior as _native
 from .._typing import FloatArray, IntArray
+from ..distributions import EXP, Distribution, Quadrature, Transform
 from .priors import HYPERPRIORS, strength_prior
-
-if TYPE_CHECKING:
-    from ..distributions import Distribution
 
 # The C++ enumeration Detail.
 _MOMENTS, _TAILS, _STRENGTH_MARGIN = range(3)
@@ -62,9 +60,7 @@ class Hyperposterior:
         return self.coarse.log_gap_density(-heaviness)
 
     @cached_property
-    def strength(self) -> "Distribution":
-        from ..distributions import EXP, Quadrature
-
+    def strength(self) -> Distribution:
         n, seen = self.tallies.sizes()
         # The density falls like strength^-decay. With finite m a Dirichlet's likelihood levels off.
         decay = 1.5 if self.prior == "hierarchical" and self._m == math.inf else 2.0
@@ -81,11 +77,9 @@ class Hyperposterior:
         )
 
     @cached_property
-    def discount(self) -> "Distribution | None":
+    def discount(self) -> Distribution | None:
         if self.prior != "heavy-tailed":
             return None
-        from ..distributions import Quadrature, Transform
-
         _, weight, gap, *_ = _native.Mixture(self.tallies, self.coarse).components()
         heaviness = -np.log(gap)
         centre = float(weight @ heaviness)
@@ -105,5 +99,5 @@ class Hyperposterior:
         )
 
     @cached_property
-    def strength_prior(self) -> "Distribution":
+    def strength_prior(self) -> Distribution:
         return strength_prior(self._m, self.tallies.sizes()[0], exact=self.prior == "hierarchical")

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from .._core import posterior as _native
 from ..counts import as_counts
+from .mixture import tallies_of
 
 
 def log_marginal_likelihood(a: ArrayLike, counts: Any, m: float | None = None) -> Any:
@@ -31,7 +32,7 @@ def log_marginal_likelihood(a: ArrayLike, counts: Any, m: float | None = None) -
         raise ValueError("at m=inf any one table has probability 0, so (3) does not exist")
     shapes = np.asarray(a, dtype=np.float64)
     valid = (shapes > 0) & (shapes < math.inf)
-    tallies = _native.Tallies(table.distinct, table.multiplicities, float(table.m))
+    tallies = tallies_of(table)
     values = _native.log_marginal_likelihood(tallies, np.where(valid, shapes, 1.0))
     # 0 inside the domain; outside it, NaN with the warning that the other kernels give.
     flag = np.sqrt(np.where(valid, 0.0, np.where(np.isnan(shapes), np.nan, -1.0)))

@@ -4,16 +4,13 @@ import math
 import numbers
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._arguments import whole_number
 from .._core import posterior as _native
 from .._typing import FloatArray
-
-if TYPE_CHECKING:
-    from ..distributions import Distribution
+from ..distributions import EXP, Affine, Distribution, Quadrature, Transformed
 
 # In the order of the C++ enumeration.
 HYPERPRIORS = ("hierarchical", "approximate", "heavy-tailed", "auto")
@@ -86,10 +83,8 @@ def check_estimate(prior: Prior, strength: float, place: str = "this table") -> 
     raise ValueError(f'prior="{prior.name}" has no answer for {place}: {reason}; {_ADVICE}')
 
 
-def strength_prior(m: float, sizes: FloatArray, *, exact: bool) -> "Distribution":
+def strength_prior(m: float, sizes: FloatArray, *, exact: bool) -> Distribution:
     """The law of the strength under (22) or (24), for tables of these sizes that share it."""
-    from ..distributions import EXP, Quadrature
-
     return Quadrature(
         partial(_log_prior_density, m, sizes, exact),
         EXP,
@@ -104,14 +99,12 @@ def _log_prior_density(m: float, sizes: FloatArray, exact: bool, z: FloatArray) 
     return _native.log_prior_density(m, sizes, exact, z)
 
 
-def per_cell(strength: "Distribution", m: float) -> "Distribution":
+def per_cell(strength: Distribution, m: float) -> Distribution:
     """The law of a = v/m."""
-    from ..distributions import Affine, Transformed
-
     return Transformed(strength, Affine(0.0, 1 / m))
 
 
-def reference_prior(m: float, n: float, approximate: bool = False) -> "Distribution":
+def reference_prior(m: float, n: float, approximate: bool = False) -> Distribution:
     """The reference prior of the concentration a, normalised.
 
     Parameters
